@@ -1,0 +1,137 @@
+"""Plugging a law into the compiled loop, as a Python callback or as compiled code."""
+
+import copy
+import functools
+import hashlib
+import math
+import types
+import warnings
+from typing import Annotated, Any, NoReturn
+
+import numba
+import numpy as np
+
+from coop.control import blame
+from coop.control.interface import Controller
+from coop.control.observation import Observation
+from coop.errors import ControllerError
+from coop.kernel.arrays import fill
+from coop.kernel.compiler import OPTIONS, Callback, Routine
+from coop.kernel.record import Floats, Ints, Record, Table, inline_array
+
+Layout = tuple[tuple[str, Any], ...]
+
+
+class BoundLaw:
+    """A controller that has been set up, with the routine and record through which the kernel calls it."""
+
+    def __init__(self, controller: Controller, observation: Observation) -> None:
+        self.controller, self.observation = controller, observation
+        self._command = observation._belief.command
+        self._failure: BaseException | None = None
+        self.signal_shapes = self._find_signals()
+        size = sum(map(math.prod, self.signal_shapes.values()))
+        if controller.compiled:
+            self.routine, self.record = self._compile()
+            self.signals = self.record.memory[:size]
+        else:
+            self.routine, self.record, self.signals = Callback(self._call), observation, np.zeros(size)
+
+    def _find_signals(self) -> dict[str, tuple[int, ...]]:
+        """Their shapes come from one trial call, on a copy."""
+        if not self.controller.signals:
+            return {}
+        trial = copy.copy(self.controller)
+        vars(trial).update({name: copy.copy(v) for name, v in vars(trial).items() if isinstance(v, np.ndarray | list)})
+        with blame.guard(trial, self.observation), np.errstate(all="ignore"):
+            trial.torque(self.observation)
+        names = (trial.signals,) if isinstance(trial.signals, str) else trial.signals
+        for name in names:
+            if np.asarray(getattr(trial, name, None)).dtype.kind not in "fiub":
+                raise ControllerError(f"{type(trial).__name__} lists the signal {name!r}, but sets it to no number")
+        return {name: np.shape(getattr(trial, name)) for name in names}
+
+    def _call(self, _: int) -> int:
+        try:
+            torque = self.controller.torque(self.observation)
+            if np.shape(torque) != self._command.shape or np.iscomplexobj(torque):
+                return 0
+            self._command[:] = torque
+            if self.signal_shapes:
+                fill(self.signals, np.concatenate([np.ravel(getattr(self.controller, n)) for n in self.signal_shapes]))
+            return math.isfinite(self._command.sum() + self.observation.state_rate.sum())
+        except BaseException as error:  # nothing may pass through the compiled frames
+            self._failure = error
+            return 0
+
+    def raise_interrupt(self) -> None:
+        """Raise a Ctrl-C that landed inside the law."""
+        failure, self._failure = self._failure, None
+        if isinstance(failure, KeyboardInterrupt):
+            raise failure
+
+    def raise_failure(self) -> NoReturn:
+        """Say why the kernel's last call of the law failed."""
+        if isinstance(self._failure, KeyboardInterrupt):
+            raise self._failure
+        raise blame.diagnose(self.controller, self.observation, self._failure) from self._failure
+
+    def _compile(self) -> tuple[Routine, Any]:
+        values = {n: v for n, v in vars(self.controller).items() if n not in self.signal_shapes}
+        fields = {name: field for name, value in values.items() if (field := _field(value))}
+        signals = tuple(
+            (name, Annotated[np.ndarray, inline_array(*shape)] if shape else float)
+            for name, shape in self.signal_shapes.items()
+        )
+        layout = (*signals, *((name, kind) for name, (kind, _) in fields.items()))
+        record_class, routine = _compiled(type(self.controller), layout)
+        try:
+            with warnings.catch_warnings(action="ignore", category=numba.NumbaPerformanceWarning):
+                _ = routine.address
+        except Exception as error:
+            raise blame.not_compilable(self.controller, error) from None
+        return routine, record_class(_observation=self.observation, **{n: v for n, (_, v) in fields.items()})
+
+
+def _field(value: Any) -> tuple[Any, Any] | None:
+    """The record field that can hold an attribute, and the value to put there."""
+    if isinstance(value, bool | np.bool_):
+        return bool, bool(value)
+    if isinstance(value, int | np.integer):
+        return int, int(value)
+    if isinstance(value, float | np.floating):
+        return float, float(value)
+    if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype.kind in "iu":
+        return Ints, np.array(value, np.int64)
+    if isinstance(value, np.ndarray) and value.ndim in (1, 2) and value.dtype.kind in "fiub":
+        return (Floats, Table)[value.ndim - 1], np.array(value, float, order="C")
+    return None
+
+
+def _entry(record: Any) -> int:
+    """The routine around a compiled law. `_torque` is bound for each law."""
+    belief = record._observation._belief
+    try:
+        torque = _torque(record, record._observation)  # type: ignore[name-defined]  # noqa: F821
+        fill(belief.command, torque)
+    except Exception:
+        return 0
+    total = 0.0
+    for value in belief.command:
+        total += value
+    for value in belief.state_rate:
+        total += value
+    return 1 if math.isfinite(total) and torque.ndim == 1 else 0
+
+
+@functools.lru_cache(maxsize=64)
+def _compiled(law: type[Controller], layout: Layout) -> tuple[type[Record], Routine]:
+    """Only built-in laws are cached on disk: a user's may call code that the cache cannot watch."""
+    built_in = law.__module__.startswith("coop.control.")
+    identity = (law.__module__, law.__qualname__, layout, None if built_in else id(law))
+    name = f"{law.__name__}_{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}"
+    record_class = type(name, (Record,), {"__annotations__": {**dict(layout), "_observation": Observation}})
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "boundscheck": not built_in, **OPTIONS}
+    entry = types.FunctionType(_entry.__code__, {**globals(), "_torque": numba.njit(law.torque, **options)})
+    entry.__qualname__ = name
+    return record_class, Routine(entry, record_class, cached=built_in, _nrt=True)

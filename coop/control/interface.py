@@ -1,0 +1,110 @@
+"""The Controller base class, and how a law's parameters come from a scenario."""
+
+import functools
+import inspect
+import typing
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+import pinocchio as pin
+from pydantic import BaseModel, create_model
+
+from coop.control.observation import Observation
+from coop.errors import InputError
+from coop.scenario.schema import ControllerSpec
+from coop.validation import Section, checked_by, numbers, plain, validate
+
+Gain = Annotated[Any, checked_by(numbers), "gain"]
+"""Marks a parameter that a scenario gives as a number, a diagonal or a matrix, and that the law gets as a matrix."""
+_Numbers = Annotated[Any, checked_by(numbers)]
+
+
+class Controller:
+    """A control law. Subclass it and write `torque`.
+
+    Class attributes with a value are its parameters: the scenario's `[controller]` table sets them, and they can be
+    swept. Lists arrive as arrays. Under continuous control `torque` is called at trial times, in no fixed order, so
+    keep what must be remembered in the state that `setup` returns, and not in attributes.
+    """
+
+    compiled: ClassVar[bool] = False
+    """Compile `torque` with Numba. It then sees the numbers and arrays among the attributes, and no other methods."""
+
+    signals: ClassVar[tuple[str, ...]] = ()
+    """Attributes that `torque` sets, numbers or arrays, to be saved and plotted. One called `lyapunov` is V."""
+
+    reads_wrench: ClassVar[bool] = True
+    """False leaves the wrench sensors out of the simulation, which is a little faster. `s.wrench` is then zero."""
+
+    def setup(self, s: Observation) -> np.ndarray | None:
+        """Called once at the start, always in Python. Returns the law's initial state, if it has one."""
+        return None
+
+    def torque(self, s: Observation) -> np.ndarray:
+        """The n generalised forces, in the order of `joint_names`. A law with state also sets `s.state_rate[:]`."""
+        raise NotImplementedError("a Controller needs a method torque(self, s)")
+
+
+def pose_error(
+    desired_position: np.ndarray, desired_rotation: np.ndarray, position: np.ndarray, rotation: np.ndarray
+) -> np.ndarray:
+    """Desired − actual, in world axes: the difference in position, and then log(R_d Rᵀ)."""
+    return np.concatenate([desired_position - position, pin.log3(desired_rotation @ rotation.T)])
+
+
+def _is_gain(hint: Any) -> bool:
+    return "gain" in getattr(hint, "__metadata__", ()) or any(map(_is_gain, typing.get_args(hint)))
+
+
+@functools.lru_cache(maxsize=64)
+def parameter_model(law: type[Controller]) -> tuple[type[BaseModel], frozenset[str]]:
+    """The parameters of a law as a Pydantic model, and the names of its gains."""
+    try:
+        hints = typing.get_type_hints(law, include_extras=True)
+    except NameError as error:
+        raise InputError(f"the annotations of {law.__name__} cannot be read: {error}") from None
+    fields: dict[str, Any] = {}
+    for name in dict.fromkeys(name for cls in reversed(law.__mro__) for name in vars(cls)):
+        default, hint = inspect.getattr_static(law, name), hints.get(name)
+        if name.startswith("_") or hasattr(Controller, name) or typing.get_origin(hint) is ClassVar:
+            continue
+        if default is not None and not isinstance(default, int | float | str | list | tuple | np.ndarray | np.generic):
+            continue
+        if name in ControllerSpec.model_fields:
+            raise InputError(f"{law.__name__}.{name}: every controller has the key {name}; give it another name")
+        if hint is None or np.ndarray in (hint, *typing.get_args(hint)) or isinstance(default, tuple):
+            hint = type(default) if isinstance(default, bool | str) else Any if default is None else _Numbers
+        fields[name] = (hint, plain(default))
+    gains = frozenset(name for name in fields if _is_gain(hints.get(name)))
+    return create_model("Parameters", __base__=Section, **fields), gains
+
+
+def read_parameters(law: type[Controller], spec: ControllerSpec, inherited: frozenset[str]) -> dict[str, Any]:
+    """The law's parameters, checked, with its defaults filled in."""
+    model, _ = parameter_model(law)
+    given = {key: v for key, v in (spec.model_extra or {}).items() if key in model.model_fields or key not in inherited}
+    return validate(model, given, "controller", also=ControllerSpec).model_dump()
+
+
+def gain_matrix(name: str, value: Any, size: int, repeats: int = 1) -> np.ndarray:
+    """A gain as a size × size matrix. With `repeats`, a gain for one robot serves each of that many."""
+    array = numbers(value)
+    if array.ndim == 0:
+        return np.eye(size) * array
+    array = np.diag(array) if array.ndim == 1 else array
+    if array.shape == (size, size):
+        return array
+    if array.shape == (size / repeats,) * 2:
+        return np.kron(np.eye(repeats), array)
+    raise InputError(f"controller.{name} = {value}: needs one number, {size} numbers, or a {size} × {size} matrix")
+
+
+def instantiate(law: type[Controller], parameters: dict[str, Any], gain_size: int, repeats: int) -> Controller:
+    controller, gains = law(), parameter_model(law)[1]
+    for name, value in parameters.items():
+        if name in gains and value is not None:
+            value = gain_matrix(name, value, gain_size, repeats)
+        elif isinstance(value, list) and not any(isinstance(item, str) for item in value):
+            value = np.array(value, float)
+        setattr(controller, name, value)
+    return controller

@@ -1,0 +1,36 @@
+"""The exceptions that coop raises on purpose."""
+
+import contextlib
+import difflib
+from collections.abc import Iterable, Iterator
+
+
+class CoopError(Exception):
+    """The root of coop's exceptions."""
+
+
+class InputError(CoopError, ValueError):
+    """A file, key or argument is wrong. The message names it, and what would be right."""
+
+
+class ControllerError(CoopError):
+    """A control law raised an exception, or returned something that is not a torque."""
+
+
+def choices(bad: object, valid: Iterable[str], most: int = 40) -> str:
+    """The valid choices, and the nearest to a bad one, as the end of a message."""
+    names = list(valid)
+    close = difflib.get_close_matches(str(bad).lower(), names, n=1)
+    listed = ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    return (f"did you mean {close[0]!r}? " if close else "") + f"valid choices: {listed or 'none'}"
+
+
+@contextlib.contextmanager
+def located(where: object) -> Iterator[None]:
+    """Put a file or a key in front of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(f"{where}: "):
+            raise
+        raise InputError(f"{where}: {error}") from None

@@ -1,0 +1,99 @@
+"""From a commanded torque to the force on the joints: delay, a released robot's servo, saturation and friction."""
+
+import math
+
+from coop.kernel.compiler import inlined, kernel
+from coop.kernel.record import Floats, Record, Table
+from coop.kernel.system import Mechanism, System, heading, remove_sideways
+
+HOLD_KP, HOLD_KD = 100.0, 20.0  # a released robot's servo: a double pole at −10 per second
+
+
+class DelayLine(Record):
+    """A ring of past commands."""
+
+    delay: float
+    times: Floats
+    commands: Table
+    written: int
+    cursor: int
+
+
+class Drives(Record):
+    demand: Floats  # the command, once it has arrived
+    torque: Floats  # what the motors give
+    limit: Floats
+    saturating: bool
+    viscous: Floats
+    coulomb: Floats
+    slip_speed: float  # Coulomb friction is coulomb · tanh(v / slip_speed)
+    hold: Floats  # where a released robot stays
+
+
+@inlined
+def copy(target: Floats, source: Floats) -> None:
+    for i in range(len(target)):
+        target[i] = source[i]
+
+
+@kernel
+def remember(line: DelayLine, t: float, command: Floats) -> None:
+    slot = line.written % len(line.times)
+    line.times[slot] = t
+    copy(line.commands[slot], command)
+    line.written += 1
+
+
+@kernel
+def recall(line: DelayLine, t: float, out: Floats) -> None:
+    """The command of time t − delay, by cubic interpolation. Before the start it is the first command."""
+    times, size, t = line.times, len(line.times), max(t - line.delay, 0.0)
+    while line.cursor > max(line.written - size + 1, 0) and times[line.cursor % size] > t:
+        line.cursor -= 1
+    while line.cursor < line.written - 1 and times[(line.cursor + 1) % size] <= t:
+        line.cursor += 1
+    first = max(min(line.cursor - 1, line.written - 4), 0)
+    last = min(first + 4, line.written)
+    for i in range(len(out)):
+        out[i] = 0.0
+    for k in range(first, last):
+        weight = 1.0
+        for other in range(first, last):
+            if other != k:
+                weight *= (t - times[other % size]) / (times[k % size] - times[other % size])
+        for i in range(len(out)):
+            out[i] += weight * line.commands[k % size, i]
+
+
+@kernel
+def _hold_posture(drives: Drives, robot: Mechanism) -> None:
+    a = robot.a  # free until the plant is solved
+    for i in range(len(a)):
+        a[i] = HOLD_KP * (drives.hold[robot.start + i] - robot.q[i]) - HOLD_KD * robot.v[i]
+    if robot.wheeled:
+        remove_sideways(robot, a, 0)
+        c, s = heading(robot)
+        centripetal = robot.v[2] * (c * robot.v[0] + s * robot.v[1])
+        a[0], a[1] = a[0] - s * centripetal, a[1] + c * centripetal
+    for i in range(len(a)):
+        drives.torque[robot.start + i] = robot.bias[i]
+        for j in range(len(a)):
+            drives.torque[robot.start + i] += robot.mass_matrix[i, j] * a[j]
+
+
+@kernel
+def actuate(drives: Drives, system: System) -> None:
+    """Set `drives.torque` and `system.force` from `drives.demand`."""
+    torque, v = drives.torque, system.v
+    copy(torque, drives.demand)
+    for grasp in system.grasps:
+        if system.has_load and not grasp.rows:
+            _hold_posture(drives, grasp.robot)
+        if grasp.robot.wheeled:
+            remove_sideways(grasp.robot, torque, grasp.robot.start)
+    for i in range(len(torque)):
+        if drives.saturating and abs(torque[i]) > drives.limit[i]:
+            torque[i] = math.copysign(drives.limit[i], torque[i])
+        system.force[i] = torque[i] - drives.viscous[i] * v[i]
+        if drives.coulomb[i] > 0.0:
+            system.force[i] -= drives.coulomb[i] * math.tanh(v[i] / drives.slip_speed)

@@ -1,0 +1,54 @@
+"""Between records and NumPy arrays, with the same meaning in Python and in a compiled law."""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import overload
+
+from coop.kernel.compiler import OPTIONS
+from coop.kernel.vectors import MAT3, VEC3, write_spatial, write_vector
+
+
+def fill(target: np.ndarray, source: Any) -> None:
+    """Copy into a flat array from an array of any shape with as many numbers."""
+    source = np.ravel(source)
+    if source.size != target.size:
+        raise ValueError(f"expected {target.size} numbers, not {source.size}")
+    target[:] = source
+
+
+@overload(fill, jit_options=OPTIONS, strict=False)
+def _fill(target: Any, source: Any) -> Any:
+    def compiled(target: np.ndarray, source: np.ndarray) -> None:
+        if source.size != target.size:
+            raise ValueError("wrong size")
+        for i, value in enumerate(source.flat):
+            target[i] = value
+
+    return compiled
+
+
+def to_array(value: Any) -> np.ndarray:
+    """A new array from a record's Vec3, Spatial or Mat3."""
+    return value.T.copy()
+
+
+@overload(to_array, jit_options=OPTIONS, strict=False)
+def _to_array(value: Any) -> Any:
+    def vector(value: Any) -> np.ndarray:
+        array = np.empty(3)
+        write_vector(array, 0, value)
+        return array
+
+    def spatial(value: Any) -> np.ndarray:
+        array = np.empty(6)
+        write_spatial(array, 0, value)
+        return array
+
+    def matrix(value: Any) -> np.ndarray:
+        array = np.empty((3, 3))
+        for i in range(3):
+            write_vector(array[:, i], 0, value[i])
+        return array
+
+    return vector if value == VEC3 else matrix if value == MAT3 else spatial

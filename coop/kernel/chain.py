@@ -1,0 +1,107 @@
+"""A rigid serial chain: Newton-Euler outward, composite bodies inward.
+
+Everything is in world axes and about the point under the base, so no precision is lost far from the world's origin.
+"""
+
+import math
+
+from coop.kernel.compiler import Routine, inlined, kernel
+from coop.kernel.system import GRAVITY, Link, Mechanism
+from coop.kernel.vectors import (
+    IDENTITY,
+    NOTHING,
+    REST,
+    UP,
+    ZERO,
+    Mat3,
+    Spatial,
+    Vec3,
+    compose,
+    cross,
+    point_acceleration,
+    point_inertia,
+    rotate_inertia,
+    twist_at,
+    wrench_from,
+)
+
+
+@inlined
+def _weigh(link: Link, p: Vec3, R: Mat3, twist: Spatial, acceleration: Spatial) -> None:
+    """The inertia of a link's body, and the wrench that its motion and weight need."""
+    r = R @ link.centre
+    inertia = rotate_inertia(R, link.inertia)
+    force = (point_acceleration(twist, acceleration, r).linear + UP * GRAVITY) * link.mass
+    moment = inertia @ acceleration.angular + cross(twist.angular, inertia @ twist.angular)
+    link.wrench = wrench_from(Spatial(force, moment), p + r)
+    link.first_moment = (p + r) * link.mass
+    link.second_moment = inertia + point_inertia(link.mass, p + r)
+
+
+@kernel
+def outward(robot: Mechanism, accelerating: bool) -> None:
+    """From the root to the tool, with q̈ = `robot.a` or q̈ = 0."""
+    robot.origin = Vec3(robot.q[0], robot.q[1], 0.0) if robot.mobile else ZERO
+    p, R, twist, acceleration = ZERO - robot.origin, IDENTITY, REST, REST
+    for link in robot.links:
+        q, v = link.gear * robot.q[link.coordinate] + link.shift, link.gear * robot.v[link.coordinate]
+        a = link.gear * robot.a[link.coordinate] if accelerating else 0.0
+        r, R = R @ link.offset, compose(R, link.orientation)
+        axis, w = R.z, twist.angular
+        if link.prismatic:
+            r = r + axis * q
+            link.motion = Spatial(axis, ZERO)
+            own_twist, own_acceleration = Spatial(axis * v, ZERO), Spatial(axis * a + cross(w, axis) * (2.0 * v), ZERO)
+        else:
+            c, s = math.cos(q), math.sin(q)
+            R = Mat3(R.x * c + R.y * s, R.y * c - R.x * s, axis)
+            link.motion = Spatial(cross(p + r, axis), axis)
+            own_twist, own_acceleration = Spatial(ZERO, axis * v), Spatial(ZERO, axis * a + cross(w, axis) * v)
+        acceleration = point_acceleration(twist, acceleration, r) + own_acceleration
+        p, twist = p + r, twist_at(twist, r) + own_twist
+        if link.mass > 0.0 or link.inertia.x.x + link.inertia.y.y > 0.0:
+            _weigh(link, p, R, twist, acceleration)
+    r = R @ robot.tool_offset
+    robot.tool_position = robot.origin + p + r
+    robot.tool_rotation = compose(R, robot.tool_orientation)
+    robot.tool_twist = twist_at(twist, r)
+    robot.tool_acceleration = point_acceleration(twist, acceleration, r)
+
+
+@inlined
+def _clear(robot: Mechanism) -> None:
+    M, armature = robot.mass_matrix, robot.armature
+    for i in range(len(robot.q)):
+        robot.bias[i], robot.jacobian[i], robot.momentum[i] = 0.0, REST, REST
+        for j in range(len(robot.q)):
+            M[i, j] = armature[i, j] if len(armature) else 0.0
+
+
+@inlined
+def _inward(robot: Mechanism) -> None:
+    links, M, tool = robot.links, robot.mass_matrix, robot.tool_position - robot.origin
+    mass, first, second, wrench = 0.0, ZERO, NOTHING, REST
+    for k in range(len(links) - 1, -1, -1):
+        link = links[k]
+        mass, wrench = mass + link.mass, wrench + link.wrench
+        first, second = first + link.first_moment, second + link.second_moment
+        i, motion = link.coordinate, link.motion * link.gear
+        linear, angular = motion
+        momentum = Spatial(linear * mass + cross(angular, first), second @ angular + cross(first, linear))
+        robot.bias[i] += motion @ wrench
+        robot.jacobian[i] = robot.jacobian[i] + twist_at(motion, tool)
+        robot.momentum[i] = robot.momentum[i] + momentum
+        M[i, i] += motion @ momentum
+        for inner in range(k):
+            j, entry = links[inner].coordinate, links[inner].gear * (links[inner].motion @ momentum)
+            M[i, j] += entry
+            M[j, i] += entry
+    robot.support = wrench
+
+
+@Routine
+def rigid_dynamics(robot: Mechanism) -> int:
+    outward(robot, False)
+    _clear(robot)
+    _inward(robot)
+    return 1

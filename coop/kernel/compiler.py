@@ -1,0 +1,140 @@
+"""How kernel code is compiled, and where the machine code is kept.
+
+Numba's cache does not notice a change in a callee that lives in another file. So the cache folder is named after a
+hash of all compiled source: after an edit or an upgrade the old folder is simply never opened.
+"""
+
+import contextlib
+import ctypes
+import functools
+import hashlib
+import inspect
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import ir
+from numba.core import event
+from numba.extending import intrinsic, overload
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}}
+_PACKAGE = Path(__file__).parent.parent
+
+
+def kernel(function: F) -> F:
+    """Compile a function that only other compiled code calls. It cannot allocate, so it counts no references."""
+    return numba.njit(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)
+
+
+def inlined(function: F) -> F:
+    """A `kernel` function that is small enough to be expanded at every call."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return numba.njit(function, _nrt=False, **options, **OPTIONS)
+
+
+@functools.cache
+def source_hash() -> str:
+    """Identifies everything that the machine code depends on."""
+    digest = hashlib.sha256(f"{sys.version} {numba.__version__}".encode())
+    for folder in ("kernel", "control"):
+        for path in sorted((_PACKAGE / folder).glob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+@functools.cache
+def cache_folder() -> Path:
+    """The first writable one of the chosen folder, the user's cache, and a folder that lasts for this process."""
+    chosen = os.environ.get("COOP_CACHE_DIR") or os.environ.get("NUMBA_CACHE_DIR")
+    with contextlib.suppress(OSError, RuntimeError):
+        root = Path(chosen or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "coop")
+        folder = root / f"kernel-{source_hash()}"
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        return folder
+    return Path(_scratch_folder().name)
+
+
+@functools.cache
+def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="coop-")
+
+
+class Routine:
+    """A compiled entry point, int f(record), which Python and compiled code both call through `invoke`.
+
+    Routines reach each other by address, so each compiles alone, and only when a run first needs it.
+    """
+
+    def __init__(self, function: Callable[[Any], int], record: Any = None, cached: bool = True, **options: Any) -> None:
+        self._function = function
+        self._record = record or next(iter(inspect.get_annotations(function).values()))
+        self._cached = cached
+        self._options = {"_nrt": False, **OPTIONS, **options}
+
+    @functools.cached_property
+    def _compiled(self) -> Any:
+        compile_ = numba.cfunc(numba.int64(self._record.numba_type), cache=self._cached, **self._options)
+        if not self._cached:
+            return compile_(self._function)
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
+        try:  # Numba renames finished files into place, and a routine has one signature: processes cannot mix them up.
+            return compile_(self._function)
+        finally:
+            numba.config.CACHE_DIR = usual
+
+    @functools.cached_property
+    def address(self) -> int:
+        return self._compiled.address
+
+    @functools.cached_property
+    def call(self) -> Callable[[int], int]:
+        return ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(self.address)
+
+
+class Callback(Routine):
+    """A Python function that stands where compiled code expects a routine. It must not raise."""
+
+    def __init__(self, function: Callable[[Any], int]) -> None:
+        self._pointer = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(function)
+        self.address = ctypes.cast(self._pointer, ctypes.c_void_p).value or 0
+
+
+def invoke(routine: Routine, record: Any) -> int:
+    """Run a routine on a record."""
+    return routine.call(record.address)
+
+
+@intrinsic
+def _call_address(_: Any, address: Any, record: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        prototype = ir.FunctionType(ir.IntType(64), [arguments[1].type])
+        return builder.call(builder.inttoptr(arguments[0], prototype.as_pointer()), [arguments[1]])
+
+    return numba.int64(address, record), generate
+
+
+@overload(invoke, jit_options={"forceinline": True}, strict=False)
+def _invoke(routine: Any, record: Any) -> Any:
+    return lambda routine, record: _call_address(routine, record)
+
+
+@contextlib.contextmanager
+def on_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` whenever Numba starts to compile, as opposed to loading from the cache."""
+
+    class Listener(event.Listener):
+        def on_start(self, _: Any) -> None:
+            notify()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -1,0 +1,156 @@
+"""The time loop: steps that land on every control tick and output time, under error control."""
+
+import math
+
+from coop.kernel.actuation import copy, remember
+from coop.kernel.closed_loop import ClosedLoop
+from coop.kernel.compiler import Routine, inlined, invoke, kernel
+from coop.kernel.monitor import Monitor
+from coop.kernel.record import Record, Table
+from coop.kernel.stepper import Stepper
+
+# Why `advance` returned
+PAUSED, FINISHED, ERROR_LIMIT, NOT_FINITE, RUNAWAY, LAW_FAILED = range(1, 7)
+
+INSTANT = 1e-11  # s: events closer than this are one
+SHORTEST_STEP = 1e-10
+SPEED_LIMIT = 1e5  # m/s or rad/s: a joint this fast has run away, whatever the object does
+
+
+class Clock(Record):
+    """Rings at offset + count · period, `rings` times in all."""
+
+    offset: float
+    period: float
+    count: int
+    rings: int
+
+
+class Trace(Record):
+    clock: Clock
+    values: Table  # e, then ė
+
+
+class Run(Record):
+    loop: ClosedLoop
+    stepper: Stepper
+    monitor: Monitor
+    tick: Clock  # of a sampled controller
+    arrival: Clock  # of its delayed commands
+    draw: Clock  # of new noise
+    output: Clock
+    traces: list[Trace]
+    duration: float
+    until: float  # pause here, before anything that happens at this time
+    step_budget: int  # or after this many steps
+    adaptive: bool
+    longest_step: float
+    next_step: float
+    stale: bool  # whether the loop must be evaluated again at the present state
+    steps: int
+    max_distance: float
+    max_angle: float
+
+
+@inlined
+def _next(clock: Clock) -> float:
+    return clock.offset + clock.count * clock.period if clock.count < clock.rings else math.inf
+
+
+@inlined
+def _rings(clock: Clock, t: float) -> bool:
+    due = _next(clock) <= t + INSTANT
+    clock.count += due
+    return due
+
+
+@kernel
+def _evaluate(run: Run) -> bool:
+    """Do what is due at the present time, and leave the loop evaluated there."""
+    loop, line, t = run.loop, run.loop.line, run.stepper.t
+    if _rings(run.draw, t):
+        loop.sensors.draw, run.stale = (run.draw.count - 1) % len(loop.sensors.noise), True
+    if _rings(run.arrival, t):
+        copy(loop.drives.demand, line.commands[(run.arrival.count - 1) % len(line.times)])
+        run.stale = True
+    ticking = _rings(run.tick, t)
+    if ticking or run.stale:
+        loop.t, loop.controlling = t, loop.continuous or ticking
+        copy(loop.x, run.stepper.x)
+        if not invoke(loop.derivative, loop):
+            return False
+        loop.controlling, run.stale = loop.continuous, False
+    if line.delay > 0.0 and (ticking or loop.continuous):
+        last = line.times[(line.written - 1) % len(line.times)] if line.written else -math.inf
+        if ticking or t - last > 2.0 * line.delay / len(line.times):
+            remember(line, t, loop.belief.command)
+    loop.t = t
+    copy(run.stepper.rate, loop.rate)
+    return True
+
+
+@kernel
+def _observe(run: Run) -> int:
+    monitor, t = run.monitor, run.stepper.t
+    if not invoke(monitor.watch, monitor):
+        return NOT_FINITE
+    status = FINISHED if t >= run.duration - INSTANT else PAUSED
+    for v in run.loop.plant.v:
+        if abs(v) > SPEED_LIMIT:
+            status = RUNAWAY
+    if monitor.distance > run.max_distance or monitor.angle > run.max_angle:
+        status = ERROR_LIMIT
+    if _rings(run.output, t) or status != PAUSED:
+        invoke(monitor.save, monitor)
+    for trace in run.traces:
+        if _rings(trace.clock, t):
+            values, size = trace.values[trace.clock.count - 1], len(monitor.error)
+            for i in range(size):
+                values[i], values[size + i] = monitor.error[i], monitor.error_rate[i]
+    return status
+
+
+@kernel
+def _step(run: Run) -> int:
+    """Take one step towards the next event, shortening it until its error is small enough."""
+    stepper = run.stepper
+    target = min(run.until, _next(run.tick), _next(run.arrival), _next(run.draw), _next(run.output))
+    for trace in run.traces:
+        target = min(target, _next(trace.clock))
+    while True:
+        count = max(math.ceil((target - stepper.t) / min(run.next_step, run.longest_step) - 1e-6), 1)
+        stepper.h = (target - stepper.t) / count
+        if not invoke(stepper.attempt, stepper):
+            return LAW_FAILED
+        if not run.adaptive:
+            if stepper.error == math.inf:
+                return NOT_FINITE
+            break
+        change = min(max(0.9 * (stepper.error + 1e-30) ** stepper.error_exponent, 0.1), 4.0)
+        if stepper.error <= 1.0:
+            if change < 1.0 or (change > 1.3 and stepper.h * change > run.next_step):
+                run.next_step = stepper.h * change
+            break
+        run.next_step = stepper.h * change
+        if stepper.jacobian_age > 0:
+            stepper.jacobian_age = -1
+        if run.next_step < SHORTEST_STEP:
+            return NOT_FINITE if stepper.error == math.inf else RUNAWAY
+    stepper.t = target if count == 1 else stepper.t + stepper.h
+    copy(stepper.x, run.loop.x)
+    run.stale, run.steps = not stepper.ends_evaluated, run.steps + 1
+    stepper.jacobian_age += 1
+    return PAUSED
+
+
+@Routine
+def advance(run: Run) -> int:
+    for _ in range(run.step_budget):
+        if run.until - INSTANT <= run.stepper.t < run.duration - INSTANT:
+            break
+        status = _observe(run) if _evaluate(run) else LAW_FAILED
+        if status == PAUSED:
+            status = _step(run)
+        if status != PAUSED:
+            return status
+    return PAUSED

@@ -1,0 +1,1 @@
+"""Robots: reading their descriptions, and building them with Pinocchio."""

@@ -1,0 +1,170 @@
+"""A robot as its file describes it, in one form for every file format: a tree of links and joints."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pinocchio as pin
+
+from coop.errors import InputError, choices
+
+MAX_LINKS = 5000
+
+
+def placement(position: object = (0, 0, 0), rpy: object = (0, 0, 0)) -> np.ndarray:
+    """A 4 × 4 transform from a position and roll, pitch and yaw about the fixed x, y and z axes."""
+    X = np.eye(4)
+    X[:3, :3], X[:3, 3] = pin.rpy.rpyToMatrix(np.array(rpy, float)), np.array(position, float)
+    return X
+
+
+def z_along(axis: np.ndarray) -> np.ndarray:
+    """A rotation that takes z to the unit vector `axis`. It is exact for the coordinate axes."""
+    x = np.eye(3)[np.argmin(np.abs(axis))]
+    x = x - axis * (axis @ x)
+    x /= math.sqrt(x @ x)
+    return np.array([x, pin.skew(axis) @ x, axis]).T
+
+
+def box_inertia(mass: float, size: object) -> np.ndarray:
+    squares = np.square(np.array(size, float))
+    return np.diag(mass / 12 * (squares.sum() - squares))
+
+
+def is_physical(inertia: np.ndarray) -> bool:
+    """Whether some body has this inertia: no principal moment exceeds the sum of the other two."""
+    low, middle, high = np.linalg.eigvalsh(inertia)
+    return bool(low + middle >= high - 1e-4 * abs(high) - 1e-12)
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """Something to draw or to collide. `size` is the extent along x, y and z, or a mesh's scale."""
+
+    kind: Literal["box", "cylinder", "sphere", "mesh"]  # a cylinder lies along z
+    size: tuple[float, ...]
+    placement: np.ndarray
+    colour: tuple[float, ...] | None = None
+    mesh: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    name: str
+    mass: float = 0.0
+    com: np.ndarray = field(default_factory=lambda: np.zeros(3))
+    inertia: np.ndarray = field(default_factory=lambda: np.zeros((3, 3)))  # about the centre of mass, in link axes
+    visuals: tuple[Shape, ...] = ()
+    collisions: tuple[Shape, ...] = ()
+
+
+@dataclass(frozen=True)
+class Mimic:
+    leader: str
+    gear: float
+    shift: float
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    name: str
+    kind: str  # revolute, continuous, prismatic or fixed; any other kind can only be locked
+    parent: str
+    child: str
+    placement: np.ndarray  # of the child in the parent, with the joint at zero
+    axis: np.ndarray = field(default_factory=lambda: np.array([0.0, 0.0, 1.0]))
+    lower: float = -math.inf
+    upper: float = math.inf
+    speed_limit: float = math.inf
+    torque_limit: float = math.inf
+    armature: float = 0.0
+    mimic: Mimic | None = None
+
+    @property
+    def moves(self) -> bool:
+        return self.kind in ("revolute", "continuous", "prismatic")
+
+    def placement_at(self, q: float) -> np.ndarray:
+        motion = np.eye(4)
+        if self.kind == "prismatic":
+            motion[:3, 3] = self.axis * q
+        elif self.moves:
+            motion[:3, :3] = pin.exp3(self.axis * q)
+        return self.placement @ motion
+
+
+@dataclass(eq=False)
+class Description:
+    """Checks on creation that the links form one tree, and orders the joints parents first."""
+
+    links: dict[str, Link]
+    joints: list[Joint]
+    payload: float | None = None
+    warnings: tuple[str, ...] = ()
+    root: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.links) <= MAX_LINKS:
+            raise InputError(f"has {len(self.links)} links; it needs from 1 to {MAX_LINKS}")
+        names = [joint.name for joint in self.joints]
+        children: dict[str, list[Joint]] = {name: [] for name in self.links}
+        self._above: dict[str, Joint] = {}
+        for joint in self.joints:
+            for link in (joint.parent, joint.child):
+                if link not in self.links:
+                    raise InputError(f"joint {joint.name!r}: there is no link {link!r}; {choices(link, self.links)}")
+            if names.count(joint.name) > 1:
+                raise InputError(f"joint {joint.name!r}: duplicate name")
+            if joint.child in self._above:
+                raise InputError(f"link {joint.child!r} is the child of two joints; a robot must be a tree")
+            if joint.mimic and joint.mimic.leader not in names:
+                raise InputError(f"joint {joint.name!r} mimics no joint; {choices(joint.mimic.leader, names)}")
+            if joint.lower > joint.upper:
+                raise InputError(f"joint {joint.name!r}: lower limit {joint.lower} is above upper limit {joint.upper}")
+            self._above[joint.child] = joint
+            children[joint.parent].append(joint)
+        roots = [name for name in self.links if name not in self._above]
+        if len(roots) != 1:
+            raise InputError(f"needs exactly one root link, but has {len(roots)}: {', '.join(roots[:10])}")
+        self.root, ordered = roots[0], list(children[roots[0]])
+        for joint in ordered:
+            ordered.extend(children[joint.child])
+        if len(ordered) != len(self.joints):
+            loose = [joint.name for joint in self.joints if joint not in ordered]
+            raise InputError(f"the joints {', '.join(loose[:10])} form a loop; a robot must be a tree")
+        self.joints, self._by_name = ordered, {joint.name: joint for joint in ordered}
+
+    def chain(self, link: str) -> list[Joint]:
+        """The joints from the root to a link, fixed ones too."""
+        joints = []
+        while link in self._above:
+            joints.append(self._above[link])
+            link = joints[-1].parent
+        return joints[::-1]
+
+    def driver(self, joint: Joint) -> tuple[Joint, float, float]:
+        """The joint that moves this one, a gear and a shift: itself, 1 and 0, unless it is a mimic joint."""
+        gear, shift = 1.0, 0.0
+        for _ in self.joints:
+            if joint.mimic is None:
+                return joint, gear, shift
+            gear, shift = gear * joint.mimic.gear, shift + gear * joint.mimic.shift
+            joint = self._by_name[joint.mimic.leader]
+        raise InputError(f"joint {joint.name!r} mimics itself, through other joints")
+
+    def coordinates(self, link: str) -> list[Joint]:
+        """The independent joints that move a link, from the root on."""
+        drivers = (self.driver(joint)[0] for joint in self.chain(link) if joint.moves)
+        return [joint for joint in dict.fromkeys(drivers) if joint.moves]
+
+    def tool_candidates(self) -> list[str]:
+        """The links that end a branch or are named like a tool, most likely first."""
+        parents, words = {joint.parent for joint in self.joints}, ("tool", "tcp", "effector", "ee_", "grip", "flange")
+
+        def rank(name: str) -> tuple[int, int]:
+            word = next((i for i, word in enumerate(words) if word in name.lower()), len(words))
+            return word, -len(self.coordinates(name))
+
+        found = [name for name in self.links if name not in parents or rank(name)[0] < len(words)]
+        return sorted([name for name in found if self.coordinates(name)] or found, key=rank)

@@ -1,0 +1,106 @@
+"""Robot files in TOML, with modified Denavit-Hartenberg parameters. docs/robots.md describes the format."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from coop import files
+from coop.errors import InputError, located
+from coop.robot.description import Description, Joint, Link, Shape, placement
+from coop.validation import (
+    Angles,
+    Inertia,
+    NotNegative,
+    Number,
+    Positive,
+    Section,
+    Size,
+    Vector,
+    inertia_tensor,
+    length,
+    validate,
+)
+
+ORIGIN = [0.0, 0.0, 0.0]
+
+
+class _Frame(Section):
+    position: Vector = ORIGIN
+    rpy: Angles = ORIGIN
+
+
+class _Shape(_Frame):
+    type: Literal["box", "cylinder", "sphere"]
+    size: Size
+    colour: Annotated[list[Annotated[float, Field(ge=0, le=1)]], length(3, "red, green, blue")] | None = None
+
+
+class _Body(Section):
+    mass: NotNegative = 0.0
+    com: Vector = ORIGIN
+    inertia: Inertia = ORIGIN
+    shapes: list[_Shape] = []
+
+
+class _Joint(_Body):
+    name: str | None = None
+    link: str | None = None
+    type: Literal["revolute", "prismatic"] = "revolute"
+    alpha: Number = 0.0
+    a: Number = 0.0
+    theta: Number = 0.0
+    d: Number = 0.0
+    limits: Annotated[list[Number], length(2, "lower, upper")] | None = None
+    speed_limit: NotNegative = 0.0
+    torque_limit: NotNegative = 0.0
+    armature: NotNegative = 0.0
+
+
+class _RobotFile(Section):
+    format_version: Literal[1] = 1
+    title: str | None = None
+    payload: Positive | None = None
+    root: _Body = Field(default_factory=_Body)
+    joints: list[_Joint]
+    tool: _Frame = Field(default_factory=_Frame)
+
+
+def _link(name: str, body: _Body) -> Link:
+    shapes = tuple(
+        Shape(s.type, tuple(s.size), placement(s.position, s.rpy), (*s.colour, 1.0) if s.colour else None)
+        for s in body.shapes
+    )
+    return Link(name, body.mass, np.array(body.com), inertia_tensor(body.inertia), shapes, shapes)
+
+
+def read_dh(path: Path) -> Description:
+    data = files.read_toml(path)
+    with located(path):
+        spec = validate(_RobotFile, data)
+        links, joints, parent = {"root": _link("root", spec.root), "tool": Link("tool")}, [], "root"
+        for number, row in enumerate(spec.joints, 1):
+            child = row.link or f"link_{number}"
+            if child in links:
+                raise InputError(f"joints[{number - 1}].link = {child!r}: duplicate name")
+            links[child] = _link(child, row)
+            X = placement((row.a, 0, 0), (row.alpha, 0, 0)) @ placement((0, 0, row.d), (0, 0, row.theta))
+            lower, upper = row.limits or (-math.inf, math.inf)
+            joint = Joint(
+                row.name or f"joint_{number}",
+                row.type,
+                parent,
+                child,
+                X,
+                lower=lower,
+                upper=upper,
+                speed_limit=row.speed_limit or math.inf,
+                torque_limit=row.torque_limit or math.inf,
+                armature=row.armature,
+            )
+            joints.append(joint)
+            parent = child
+        joints.append(Joint("tool_mount", "fixed", parent, "tool", placement(spec.tool.position, spec.tool.rpy)))
+        return Description(links, joints, spec.payload)

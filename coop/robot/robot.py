@@ -1,0 +1,218 @@
+"""A Robot: a description's chain from root to tool, on its base, built by Pinocchio."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import pinocchio as pin
+
+from coop.errors import InputError, choices
+from coop.robot.description import Description, Joint, Link, box_inertia, is_physical, placement
+from coop.scenario.schema import LinkInertia, RobotSpec
+from coop.validation import inertia_tensor
+
+BASE_JOINTS = ("base_x", "base_y", "base_yaw")
+DEFAULT_BASE_SIZE = (0.8, 0.6, 0.3)
+DEFAULT_WHEEL_RADIUS = 0.1
+MAX_JOINTS = 500
+WORLD = pin.LOCAL_WORLD_ALIGNED
+
+
+class Robot:
+    """One robot of a team.
+
+    Its coordinates q are the base's x, y and yaw (unless it is fixed), and then the independent joints from root to
+    tool. `model` is a Pinocchio model with one plain joint for each that moves; they are at `gearing @ q + shift`,
+    which is q itself unless there are mimic joints. Every other joint is locked, and keeps its mass.
+    """
+
+    def __init__(self, spec: RobotSpec, description: Description, masses: Mapping[str, float] | None = None) -> None:
+        self.spec, self.name, self.description = spec, str(spec.name), description
+        self.mobile, self.wheeled = spec.base.type != "fixed", spec.base.type == "differential"
+        self.base_size = spec.base.size or (DEFAULT_BASE_SIZE if spec.base.mass else None)
+        self.wheel_radius = spec.base.wheel_radius or DEFAULT_WHEEL_RADIUS
+        self.track = spec.base.track or (self.base_size or DEFAULT_BASE_SIZE)[1]
+        self.payload = spec.payload or description.payload
+        self.tool = _choose_tool(spec.tool, description)
+        self.links = _links(description, spec.inertias or {}, masses or {})
+        self.joints = description.coordinates(self.tool)
+        self.arm = slice(3 * self.mobile, None)
+        self.names = [*BASE_JOINTS[: 3 * self.mobile], *(joint.name for joint in self.joints)]
+        self.size = len(self.names)
+        if not 0 < self.size <= MAX_JOINTS:
+            raise InputError(f"tool = {self.tool!r}: {self.size} joints move it; it needs from 1 to {MAX_JOINTS}")
+        self._build_model()
+        self._read_limits()
+        self.start = self._read_start()
+
+    def _build_model(self) -> None:
+        base, model = self.spec.base, pin.Model()
+        self.axes: list[np.ndarray] = []  # of the model's joints
+        self.prismatic: list[bool] = []
+        rows: list[tuple[int, float, float]] = []
+
+        def add(parent: int, name: str, X: np.ndarray, axis: np.ndarray, prismatic: bool) -> int:
+            self.axes.append(axis)
+            self.prismatic.append(prismatic)
+            kind = pin.JointModelPrismaticUnaligned if prismatic else pin.JointModelRevoluteUnaligned
+            return model.addJoint(parent, kind(axis), pin.SE3(X), name)
+
+        x, y, yaw = base.pose or (0.0, 0.0, 0.0)
+        parent, X = 0, np.eye(4) if self.mobile else placement((x, y, 0), (0, 0, yaw))
+        for i, name in enumerate(BASE_JOINTS[: 3 * self.mobile]):
+            parent = add(parent, name, X, np.eye(3)[i], i < 2)
+            rows.append((i, 1.0, 0.0))
+        self.base_frame = (parent, X)  # like every entry of `frames`: a joint of the model, and a placement in it
+        if self.base_size:
+            box = pin.Inertia(base.mass, np.array([0, 0, self.base_size[2] / 2]), box_inertia(base.mass, self.base_size))
+            model.appendBodyToJoint(parent, box, pin.SE3(X))
+        self.frames = {self.description.root: (parent, X @ placement(base.mount))}
+        chain = self.description.chain(self.tool)
+        for joint in self.description.joints:
+            parent, X = self.frames[joint.parent]
+            driver, gear, shift = self.description.driver(joint)
+            if joint in chain and joint.kind != "fixed" and not joint.moves:
+                raise InputError(f"joint {joint.name!r} is {joint.kind}: make it fixed, and let `base` move the robot")
+            if joint in chain and joint.moves and driver.moves:
+                moving = add(parent, joint.name, X @ joint.placement, joint.axis, joint.kind == "prismatic")
+                self.frames[joint.child] = (moving, np.eye(4))
+                rows.append((self.arm.start + self.joints.index(driver), gear, shift))
+            else:
+                self.frames[joint.child] = (parent, X @ joint.placement_at(gear * _rest(driver) + shift))
+        for name, (parent, X) in self.frames.items():
+            link = self.links[name]
+            if link.mass or link.inertia.any():
+                model.appendBodyToJoint(parent, _pinocchio_inertia(link), pin.SE3(X))
+        parent, X = self.frames[self.tool]
+        self.tool_frame = model.addFrame(pin.Frame(self.tool, parent, 0, pin.SE3(X), pin.FrameType.OP_FRAME))
+        self.model, self.data = model, model.createData()
+        self.coordinate_of = [row[0] for row in rows]
+        self.gearing, self.shift = np.zeros((model.nv, self.size)), np.array([row[2] for row in rows])
+        self.gearing[range(model.nv), self.coordinate_of] = [row[1] for row in rows]
+        self.armature = np.diag([0.0] * self.arm.start + [joint.armature for joint in self.joints])
+
+    def _read_limits(self) -> None:
+        def gather(attribute: str, base: float) -> np.ndarray:
+            return np.array([base] * self.arm.start + [getattr(joint, attribute) for joint in self.joints])
+
+        self.lower, self.upper = gather("lower", -math.inf), gather("upper", math.inf)
+        self.speed_limit, self.torque_limit = gather("speed_limit", math.inf), gather("torque_limit", math.inf)
+        self.sliding = np.array([True, True, False][: self.arm.start] + [j.kind == "prismatic" for j in self.joints])
+        if self.spec.torque_limits is not None:
+            limits = self.per_joint("torque_limits", self.spec.torque_limits)
+            self.torque_limit = np.where(limits > 0, limits, math.inf)
+
+    def _read_start(self) -> np.ndarray:
+        q = [_rest(joint) for joint in self.joints] if self.spec.q is None else self.spec.q
+        start = self.per_joint("q", q)
+        start[: self.arm.start] = (self.spec.base.pose or (0.0, 0.0, 0.0))[: self.arm.start]
+        return start
+
+    def per_joint(self, key: str, value: float | list[float]) -> np.ndarray:
+        """One number, or a list for the arm's joints, as an array over all coordinates with zeros for the base."""
+        if isinstance(value, list) and len(value) != len(self.joints):
+            wanted = f"{len(self.joints)} numbers ({', '.join(self.names[self.arm])})"
+            raise InputError(f"{key} = {value}: needs {wanted}, not {len(value)}")
+        array = np.zeros(self.size)
+        array[self.arm] = value
+        return array
+
+    def configuration(self, q: np.ndarray) -> np.ndarray:
+        """The Pinocchio model's configuration."""
+        return self.gearing @ q + self.shift
+
+    def tool_pose(self, q: np.ndarray) -> pin.SE3:
+        pin.forwardKinematics(self.model, self.data, self.configuration(q))
+        return pin.updateFramePlacement(self.model, self.data, self.tool_frame).copy()
+
+    def jacobian(self, q: np.ndarray) -> np.ndarray:
+        """6 × n: the tool's twist at the tool, in world axes."""
+        J = pin.computeFrameJacobian(self.model, self.data, self.configuration(q), self.tool_frame, WORLD)
+        return J.reshape(6, -1) @ self.gearing
+
+    def mass_matrix(self, q: np.ndarray) -> np.ndarray:
+        return self.gearing.T @ pin.crba(self.model, self.data, self.configuration(q)) @ self.gearing + self.armature
+
+    def allowed(self, q: np.ndarray) -> np.ndarray:
+        """The projector on the velocities that the base allows."""
+        P = np.eye(self.size)
+        if self.wheeled:
+            forward = np.array([math.cos(q[2]), math.sin(q[2])])
+            P[:2, :2] = np.outer(forward, forward)
+        return P
+
+    @functools.cached_property
+    def ranks(self) -> dict[int, int]:
+        """The rank of J's first 3 and of all 6 rows, at a general pose."""
+        poses = self.start + np.sin(np.outer([1.3, 2.9], np.arange(1, self.size + 1) ** 1.5))
+        jacobians = np.array([self.jacobian(q) @ self.allowed(q) for q in poses])
+        return {rows: int(np.linalg.matrix_rank(jacobians[:, :rows], tol=1e-7).max()) for rows in (3, 6)}
+
+    @functools.cached_property
+    def warnings(self) -> list[str]:
+        odd = [name for name, link in self.links.items() if link.inertia.any() and not is_physical(link.inertia)]
+        if not odd:
+            return list(self.description.warnings)
+        reason = "one principal moment exceeds the sum of the other two"
+        return [*self.description.warnings, f"the inertia of {', '.join(odd)} is not physical: {reason}"]
+
+    def check_mass_matrix(self, q: np.ndarray) -> None:
+        """Refuse a robot that can move without moving any inertia, and say where inertia is missing."""
+        M = self.mass_matrix(q)
+        scale = 1 / np.sqrt(np.maximum(np.abs(np.diag(M)), 1e-14))
+        values, vectors = np.linalg.eigh(M * np.outer(scale, scale))
+        if values[0] > 1e-9:
+            return
+        involved = np.flatnonzero(np.abs(vectors[:, values <= 1e-9]).max(axis=1) > 1e-3)
+        moved = {j + 1 for j, coordinate in enumerate(self.coordinate_of) if coordinate in involved}
+        links = [j.child for j in self.description.chain(self.tool) if j.moves and self.frames[j.child][0] in moved]
+        lacking = [name for name in links if np.linalg.eigvalsh(self.links[name].inertia)[0] <= 0]
+        advice = []
+        if involved[0] < self.arm.start and not self.spec.base.mass:
+            advice.append("base.mass is 0: give the base a mass")
+        if lacking or not advice:
+            example = f"inertias.{(lacking or links or [self.tool])[0]} = {{ mass = 5.0, size = [0.1, 0.1, 0.4] }}"
+            advice.append(f"the links {', '.join(lacking or links)} lack a usable inertia: give each one, as {example}")
+        moving = ", ".join(self.names[i] for i in involved)
+        raise InputError(f"the mass matrix is not positive definite, in {moving}; {'; '.join(advice)}")
+
+
+def _rest(joint: Joint) -> float:
+    return min(max(0.0, joint.lower), joint.upper)
+
+
+def _pinocchio_inertia(link: Link) -> pin.Inertia:
+    """Set through the packed entries, since the constructor refuses an inertia that is not physical."""
+    inertia = pin.Inertia(link.mass, link.com, np.eye(3))
+    inertia.inertia = link.inertia
+    return inertia
+
+
+def _choose_tool(tool: str | None, description: Description) -> str:
+    by_joint = {joint.name: joint.child for joint in description.joints}
+    if tool in description.links or tool in by_joint:
+        return str(tool) if tool in description.links else by_joint[str(tool)]
+    candidates = description.tool_candidates()
+    if tool is None and (len(candidates) == 1 or candidates[0] in ("tool", "tool0")):
+        return candidates[0]
+    problem = "tool is required for this robot" if tool is None else f"tool = {tool!r}: no such frame"
+    raise InputError(f"{problem}; {choices(tool, dict.fromkeys([*candidates, *description.links]))}")
+
+
+def _links(description: Description, given: Mapping[str, LinkInertia], masses: Mapping[str, float]) -> dict[str, Link]:
+    """The links, with the inertias that the scenario gives, and then scaled to the masses that a model believes."""
+    links = dict(description.links)
+
+    def reweigh(link: Link, mass: float) -> Link:
+        return dataclasses.replace(link, mass=mass, inertia=link.inertia * (mass / link.mass if link.mass else 1))
+
+    for name, spec in given.items():
+        if name not in links:
+            raise InputError(f"inertias.{name}: no such link; {choices(name, links)}")
+        link = reweigh(links[name], spec.mass)
+        inertia = link.inertia if spec.size is None else box_inertia(spec.mass, spec.size)
+        inertia = inertia if spec.inertia is None else inertia_tensor(spec.inertia)
+        links[name] = dataclasses.replace(link, com=link.com if spec.com is None else np.array(spec.com), inertia=inertia)
+    return links | {name: reweigh(links[name], mass) for name, mass in masses.items()}

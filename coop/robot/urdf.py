@@ -1,0 +1,151 @@
+"""URDF, read into a Description.
+
+Pinocchio's own reader is not used here, because it stops at a missing mesh, prints its complaints instead of raising
+them, and drops an inertial that holds a malformed number. The tests hold the two equal.
+"""
+
+import math
+import xml.etree.ElementTree as ET
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from coop.errors import InputError, choices, located
+from coop.robot.description import Description, Joint, Link, Mimic, Shape, placement
+from coop.robot.packages import find_file
+from coop.validation import LARGEST, inertia_tensor
+
+JOINT_TYPES = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar")
+
+
+def _numbers(element: ET.Element | None, key: str, default: tuple[float, ...], limit: bool = False) -> list[float]:
+    """An attribute with as many numbers as `default`, in which NaN marks one that is required."""
+    text = None if element is None else element.get(key)
+    if element is None or text is None:
+        if element is not None and math.isnan(default[0]):
+            raise InputError(f"<{element.tag}> needs the attribute {key}")
+        return list(default)
+    try:
+        values = [float(word) for word in text.split()]
+    except ValueError:
+        values = []
+    if len(values) != len(default) or not all(abs(x) <= (math.inf if limit else LARGEST) for x in values):
+        wanted = "a finite number" if len(default) == 1 else f"{len(default)} finite numbers, separated by spaces"
+        raise InputError(f'<{element.tag} {key}="{text[:80]}"> needs {wanted}')
+    return values
+
+
+def _number(element: ET.Element | None, key: str, default: float = math.nan, limit: bool = False) -> float:
+    return _numbers(element, key, (default,), limit)[0]
+
+
+def _origin(element: ET.Element) -> np.ndarray:
+    origin = element.find("origin")
+    return placement(_numbers(origin, "xyz", (0, 0, 0)), _numbers(origin, "rpy", (0, 0, 0)))
+
+
+def _attribute(element: ET.Element | None, key: str, what: str) -> str:
+    if element is None or not element.get(key):
+        raise InputError(f"{what} needs the attribute {key}")
+    return element.attrib[key]
+
+
+class _ShapeReader:
+    """Shapes do not affect the dynamics, so one that cannot be read is left out with a warning."""
+
+    def __init__(self, robot: ET.Element, folder: Path, packages: Mapping[str, str]) -> None:
+        self.folder, self.packages = folder, packages
+        self.colours = {m.get("name"): m.find("color") for m in robot.iter("material") if m.find("color") is not None}
+        self.missing: list[str] = []
+        self.faults: list[str] = []
+
+    def shapes(self, link: ET.Element, tag: str) -> tuple[Shape, ...]:
+        found = []
+        for element in link.findall(tag):
+            try:
+                found += [self._shape(element, geometry) for geometry in element.findall("geometry/*")[:1]]
+            except InputError as error:
+                self.faults.append(f"a {tag} shape of link {link.get('name')!r} is left out: {error}")
+        return tuple(shape for shape in found if shape is not None)
+
+    def _shape(self, element: ET.Element, geometry: ET.Element) -> Shape | None:
+        material, rgba = element.find("material"), element.find("material/color")
+        if rgba is None and material is not None:
+            rgba = self.colours.get(material.get("name"))
+        colour = None if rgba is None else tuple(_numbers(rgba, "rgba", (0.7, 0.7, 0.7, 1)))
+        if geometry.tag == "box":
+            return Shape("box", tuple(_numbers(geometry, "size", (math.nan,) * 3)), _origin(element), colour)
+        if geometry.tag == "sphere":
+            return Shape("sphere", (2 * _number(geometry, "radius"),) * 3, _origin(element), colour)
+        if geometry.tag in ("cylinder", "capsule"):
+            diameter = 2 * _number(geometry, "radius")
+            return Shape("cylinder", (diameter, diameter, _number(geometry, "length")), _origin(element), colour)
+        uri = _attribute(geometry, "filename", f"<{geometry.tag}>")
+        path = find_file(uri, self.folder, self.packages)
+        if path is None:
+            self.missing.append(uri)
+            return None
+        return Shape("mesh", tuple(_numbers(geometry, "scale", (1, 1, 1))), _origin(element), colour, path)
+
+    def warnings(self) -> tuple[str, ...]:
+        missing = list(dict.fromkeys(self.missing))
+        if not missing:
+            return tuple(self.faults)
+        advice = "the dynamics do not need them; `packages` in the scenario says where a package is"
+        return (*self.faults, f"{len(missing)} mesh file(s) not found, such as {missing[0]} ({advice})")
+
+
+def _link(element: ET.Element, reader: _ShapeReader) -> Link:
+    name = _attribute(element, "name", "a <link>")
+    visuals, collisions = reader.shapes(element, "visual"), reader.shapes(element, "collision")
+    inertial = element.find("inertial")
+    if inertial is None:
+        return Link(name, visuals=visuals, collisions=collisions)
+    with located(f"link {name!r}"):
+        if inertial.find("mass") is None:
+            raise InputError('<inertial> needs <mass value="..."/>')
+        mass, X, tensor = _number(inertial.find("mass"), "value"), _origin(inertial), inertial.find("inertia")
+        if mass < 0:
+            raise InputError(f"mass = {mass} cannot be negative")
+        moments = [0.0 if tensor is None else _number(tensor, key) for key in ("ixx", "iyy", "izz")]
+        inertia = inertia_tensor(moments + [_number(tensor, key, 0.0) for key in ("ixy", "ixz", "iyz")])
+    return Link(name, mass, X[:3, 3], X[:3, :3] @ inertia @ X[:3, :3].T, visuals, collisions)
+
+
+def _joint(element: ET.Element) -> Joint:
+    name = _attribute(element, "name", "a <joint>")
+    with located(f"joint {name!r}"):
+        kind, limit, mimic = element.get("type"), element.find("limit"), element.find("mimic")
+        if kind is None or kind not in JOINT_TYPES:
+            raise InputError(f"type = {kind!r}: {choices(kind, JOINT_TYPES)}")
+        parent, child = (_attribute(element.find(tag), "link", f"<{tag}>") for tag in ("parent", "child"))
+        if kind not in JOINT_TYPES[:3]:
+            return Joint(name, kind, parent, child, _origin(element))
+        axis = np.array(_numbers(element.find("axis"), "xyz", (1.0, 0.0, 0.0)))
+        if not np.linalg.norm(axis):
+            raise InputError("its axis is zero")
+        lower, upper = _number(limit, "lower", 0.0, True), _number(limit, "upper", 0.0, True)
+        if kind == "continuous" or lower == upper == 0:  # CAD exporters write zeros for what they do not know
+            lower, upper = -math.inf, math.inf
+        speed, effort = (max(_number(limit, key, 0.0, True), 0.0) or math.inf for key in ("velocity", "effort"))
+        follows = None
+        if mimic is not None:
+            leader = _attribute(mimic, "joint", "<mimic>")
+            follows = Mimic(leader, _number(mimic, "multiplier", 1.0), _number(mimic, "offset", 0.0))
+        axis /= np.linalg.norm(axis)
+        return Joint(name, kind, parent, child, _origin(element), axis, lower, upper, speed, effort, mimic=follows)
+
+
+def read_urdf(robot: ET.Element, path: Path, packages: Mapping[str, str]) -> Description:
+    with located(path):
+        reader, links = _ShapeReader(robot, path.parent, packages), {}
+        for element in robot.findall("link"):
+            link = _link(element, reader)
+            if link.name in links:
+                raise InputError(f"link {link.name!r}: duplicate name")
+            links[link.name] = link
+        joints = [_joint(element) for element in robot.findall("joint")]
+        if any(joint.parent == "world" for joint in joints):
+            links.setdefault("world", Link("world"))
+        return Description(links, joints, warnings=reader.warnings())

@@ -1,0 +1,1 @@
+"""Scenarios: the file format, and loading and changing them."""

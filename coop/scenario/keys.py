@@ -1,0 +1,69 @@
+"""Dotted keys, such as `controller.kd`, `reference.offset[0]`, `robots[left].base.mass` and `robots[*].q[1]`."""
+
+import copy
+import re
+import tomllib
+from typing import Any
+
+from coop.errors import InputError, choices
+
+_KEY = re.compile(r"[^.\[\]]+(\.[^.\[\]]+|\[[^\[\]]*\])*")
+
+
+def split(key: str) -> list[str]:
+    if not _KEY.fullmatch(key):
+        raise InputError(f"{key!r} is not a key; write it like controller.kd or robots[0].base.mass")
+    return [word or index.strip("\"' ") for word, index in re.findall(r"([^.\[\]]+)|\[([^\[\]]*)\]", key)]
+
+
+def parse_value(text: str) -> Any:
+    """A value as typed on a command line: TOML, or else a bare number or word. `none` removes a key."""
+    text = text.strip()
+    if text.lower() in ("none", "true", "false"):
+        return {"none": None, "true": True, "false": False}[text.lower()]
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        try:
+            return float(text)
+        except ValueError:
+            return text
+
+
+def parse_assignment(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip() or not value.strip():
+        raise InputError(f"{text!r} must look like KEY=VALUE, for example controller.kd=-5")
+    return key.strip(), parse_value(value)
+
+
+def _indices(items: list[Any], part: str, key: str) -> list[int]:
+    names = [item.get("name") if isinstance(item, dict) else None for item in items]
+    if part in ("", "*"):
+        return list(range(len(items)))
+    if part in names:
+        return [names.index(part)]
+    if part.isdecimal() and int(part) < len(items):
+        return [int(part)]
+    valid = [*(name for name in names if name), *map(str, range(len(items))), "*"]
+    raise InputError(f"{key}: there is no entry {part!r}; {choices(part, valid)}")
+
+
+def assign(data: dict[str, Any], key: str, value: Any) -> None:
+    """Set a key in nested tables and lists, in place. A value of None removes it."""
+
+    def descend(node: Any, part: str, *rest: str) -> None:
+        if not isinstance(node, dict | list):
+            raise InputError(f"{key}: {node!r} is a single value, and has no part {part!r}")
+        if isinstance(node, dict) and not rest and value is None:
+            node.pop(part, None)
+            return
+        if isinstance(node, dict) and part not in node and rest and rest[0].isdecimal():
+            raise InputError(f"{key}: {part} is not set in this scenario, so give it whole")
+        for place in _indices(node, part, key) if isinstance(node, list) else [part]:
+            if rest:
+                descend(node.setdefault(place, {}) if isinstance(node, dict) else node[int(place)], *rest)
+            else:
+                node[place] = copy.deepcopy(value)  # type: ignore[index]
+
+    descend(data, *split(key))

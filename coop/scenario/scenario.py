@@ -1,0 +1,184 @@
+"""The Scenario: loading, changing and writing it."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import tomli_w
+from pydantic import Field, PrivateAttr, field_validator, model_validator
+
+from coop import files
+from coop.errors import InputError, choices, located
+from coop.scenario import keys
+from coop.scenario.resources import Resources
+from coop.scenario.schema import (
+    BaseSpec,
+    ControllerSpec,
+    GraspSpec,
+    ObjectSpec,
+    PlantSpec,
+    ReferenceSpec,
+    RobotSpec,
+    SimulationSpec,
+)
+from coop.validation import Section, plain, validate
+
+FORMAT_VERSION = 1
+MAX_ROBOTS = 256
+
+
+class Scenario(Section):
+    """A checked scenario, whose attributes are the keys of its file. It does not change: `replace` gives a new one."""
+
+    format_version: int = FORMAT_VERSION
+    title: str | None = None
+    duration: Annotated[float, Field(ge=1e-6, le=1e7)]
+    object: ObjectSpec | None = None
+    robots: Annotated[list[RobotSpec], Field(min_length=1, max_length=MAX_ROBOTS)]
+    reference: ReferenceSpec = Field(default_factory=ReferenceSpec)
+    controller: ControllerSpec = Field(default_factory=ControllerSpec)
+    plant: PlantSpec = Field(default_factory=PlantSpec)
+    simulation: SimulationSpec = Field(default_factory=SimulationSpec)
+    compare: dict[str, dict[str, Any]] | None = None
+
+    _source: str = PrivateAttr("scenario")  # what messages call it
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+    _resources: Resources = PrivateAttr(default_factory=Resources)
+    _inherited: frozenset[str] = PrivateAttr(frozenset())  # parameters left from another law, which a law may ignore
+
+    @field_validator("format_version")
+    @classmethod
+    def _check_version(cls, version: int) -> int:
+        if version != FORMAT_VERSION:
+            raise ValueError(f"this release of coop reads version {FORMAT_VERSION}; a later one needs a later release")
+        return version
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        names = [str(robot.name) for robot in self.robots]
+        for i, name in enumerate(names):
+            if name in names[:i]:
+                raise ValueError(f"robots[{i}].name = {name!r}: duplicate name; each robot needs its own")
+            if "/" in name or name == "object":
+                raise ValueError(f"robots[{i}].name = {name!r}: a name cannot hold '/' or be 'object'")
+        for i, push in enumerate(self.plant.pushes):
+            targets = names + ["object"] * (self.object is not None)
+            if push.on not in targets:
+                raise ValueError(f"plant.pushes[{i}].on = {push.on!r}: {choices(push.on, targets)}")
+        shares = self.controller.shares
+        if shares is not None and (len(shares) != len(names) or not any(shares)):
+            raise ValueError(f"controller.shares = {shares}: needs {len(names)} numbers, one per robot, not all zero")
+        if self.object is None:
+            self._check_free_robots()
+        return self
+
+    def _check_free_robots(self) -> None:
+        reference = self.reference
+        if reference.type in ("waypoints", "table"):
+            raise ValueError(f"reference.type = {reference.type!r} needs an [object]; valid choices: hold, joints")
+        if any(reference.offset) or any(reference.offset_rpy):
+            raise ValueError("reference.offset needs an [object]; for a joint, give its polynomial a constant term")
+        for i, robot in enumerate(self.robots):
+            if robot.grasp != GraspSpec():
+                raise ValueError(f"robots[{i}].grasp needs an [object]")
+
+    def replace(self, changes: Mapping[str, Any]) -> "Scenario":
+        """A copy with some keys changed, as `--set` does: `scenario.replace({"controller.kd": -5})`.
+
+        None removes a key. Changing a `type` drops the keys that only the old type had.
+        """
+        with located(self._source):
+            scenario = _build(self.to_dict(), changes, self._folder, self._inherited)
+        scenario._source, scenario._resources = self._source, self._resources
+        return scenario
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every key, with defaults filled in and paths made absolute."""
+        return self.model_dump(exclude_none=True)
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.to_dict())
+
+
+def load_scenario(
+    source: str | os.PathLike[str] | Mapping[str, Any], changes: Mapping[str, Any] | None = None
+) -> Scenario:
+    """Load a built-in scenario by name, a TOML file, or a dictionary with the same keys."""
+    if isinstance(source, Mapping):
+        data, name, folder = plain(source), "scenario", Path.cwd()
+    else:
+        name, known = os.fspath(source), files.built_in("scenarios")
+        path = Path(name)
+        if not os.path.isfile(name):
+            if name not in known and not os.path.exists(name):
+                raise InputError(f"{name}: no such file or built-in scenario; {choices(name, known)}")
+            path = known.get(name, path)
+        data, folder = files.read_toml(path), path.absolute().parent
+    with located(name):
+        try:
+            scenario = _build(data, {}, folder, frozenset())
+        except InputError:
+            if not changes:
+                raise
+            scenario, changes = _build(data, changes, folder, frozenset()), None  # they may be what mends it
+    scenario._source = name
+    return scenario.replace(changes) if changes else scenario
+
+
+def _build(data: dict[str, Any], changes: Mapping[str, Any], folder: Path, inherited: frozenset[str]) -> Scenario:
+    for key, value in sorted(changes.items(), key=lambda change: not change[0].endswith(".type")):
+        if key == "controller.type" and value != data.get("controller", {}).get("type"):
+            inherited = frozenset(data.get("controller", ())) - set(ControllerSpec.model_fields)
+        elif key.startswith("controller."):
+            inherited -= {keys.split(key)[1]}
+        keys.assign(data, key, plain(value))
+        if key.endswith(".type"):
+            _drop_foreign_keys(data)
+    _complete(data, folder)
+    scenario = validate(Scenario, data)
+    scenario._folder, scenario._inherited = folder, inherited
+    return scenario
+
+
+def _tables(value: Any) -> list[dict[str, Any]]:
+    """The tables in a value that has not been checked yet."""
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, dict)]
+
+
+def _drop_foreign_keys(data: dict[str, Any]) -> None:
+    robots = _tables(data.get("robots"))
+    for spec, tables in (
+        (ReferenceSpec, _tables(data.get("reference"))),
+        (BaseSpec, _tables([robot.get("base") for robot in robots])),
+        (GraspSpec, _tables([robot.get("grasp") for robot in robots])),
+    ):
+        for table in tables:
+            for owner, owned in spec.keys_of.items():
+                for key in owned if owner != table.get("type") else ():
+                    table.pop(key, None)
+
+
+def _complete(data: dict[str, Any], folder: Path) -> None:
+    """Name the robots that have no name, and make every path absolute."""
+
+    def resolve(table: dict[str, Any], key: str) -> None:
+        if isinstance(table.get(key), str):
+            table[key] = files.absolute(table[key], folder)
+
+    for number, robot in enumerate(_tables(data.get("robots")), 1):
+        robot.setdefault("name", f"robot_{number}")
+        if isinstance(robot.get("model"), str) and Path(robot["model"]).suffix:
+            resolve(robot, "model")
+        for packages in _tables(robot.get("packages")):
+            for name in packages:
+                resolve(packages, name)
+    for section, key in (("object", "mesh"), ("reference", "file")):
+        for table in _tables(data.get(section)):
+            resolve(table, key)
+    compared = [list(table.values()) for table in _tables(data.get("compare"))]
+    for controller in _tables([data.get("controller"), *(compared[0] if compared else ())]):
+        path, _, name = str(controller.get("type")).rpartition(":")
+        if path.endswith(".py"):
+            controller["type"] = f"{files.absolute(path, folder)}:{name}"

@@ -1,0 +1,144 @@
+"""The Team: a scenario's robots, object and grasps, in their start state."""
+
+import copy
+import dataclasses
+import functools
+import itertools
+
+import numpy as np
+import pinocchio as pin
+
+from coop.errors import InputError, choices, located
+from coop.robot.description import Description, box_inertia, is_physical, placement
+from coop.robot.formats import read_description
+from coop.robot.robot import Robot
+from coop.scenario.scenario import Scenario
+from coop.scenario.schema import ModelSpec, ObjectSpec, RobotSpec
+from coop.team.assembly import assemble
+from coop.team.coupling import Coupling
+from coop.team.parts import Body, Grasp, State
+from coop.validation import inertia_tensor
+
+
+class Team:
+    """The mechanics of a scenario.
+
+    `joint_names` names the n coordinates, and `slices[i]` picks out robot i's. `start` is the State at t = 0, at rest.
+    `lower`, `upper`, `speed_limit` and `torque_limit` have n entries, infinite where there is no limit.
+    """
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        with located(scenario._source):
+            self.robots = [_build_robot(scenario, i) for i in range(len(scenario.robots))]
+            self.body, self.grasps = None, []
+            starts = [robot.start for robot in self.robots]
+            if scenario.object is None:
+                self.start = State(np.concatenate(starts), np.zeros(sum(map(len, starts))))
+            else:
+                self._take_hold(scenario.object)
+        ends = list(itertools.accumulate(robot.size for robot in self.robots))
+        self.slices = [slice(end - robot.size, end) for robot, end in zip(self.robots, ends)]
+        self.joint_names = [f"{robot.name}/{name}" for robot in self.robots for name in robot.names]
+        self.lower, self.upper, self.speed_limit, self.torque_limit = (
+            np.concatenate([getattr(robot, limit) for robot in self.robots])
+            for limit in ("lower", "upper", "speed_limit", "torque_limit")
+        )
+
+    def _take_hold(self, spec: ObjectSpec) -> None:
+        tools = [robot.tool_pose(robot.start).translation for robot in self.robots]
+        X_WO = pin.SE3(placement(np.mean(tools, axis=0) if spec.position is None else spec.position, spec.rpy))
+        X_WC = X_WO * pin.SE3(placement(spec.com))
+        starts = []
+        for i, robot in enumerate(self.robots):
+            with located(f"robots[{i}] ({robot.name})"):
+                starts.append(robot.start if robot.spec.grasp.position is None else assemble(robot, X_WO))
+            X_CG = X_WC.actInv(robot.tool_pose(starts[-1]))
+            self.grasps.append(Grasp(robot.spec.grasp, X_CG.translation.copy(), X_CG.rotation.copy()))
+        self.body = Body(spec.mass, _object_inertia(spec), np.zeros(3))
+        q = np.concatenate(starts)
+        self.start = State(q, np.zeros(len(q)), X_WC.translation.copy(), X_WC.rotation.copy())
+
+    def coupling(self, state: State | None = None) -> Coupling:
+        """The model's matrices at a state; by default, the start."""
+        return Coupling(self.robots, self.body, self.grasps, state or self.start)
+
+    @property
+    def warnings(self) -> list[str]:
+        robots: dict[str, list[str]] = {}
+        for robot in self.robots:
+            for warning in robot.warnings:
+                robots.setdefault(warning, []).append(robot.name)
+        found = [f"{', '.join(names)}: {warning}" for warning, names in robots.items()]
+        if self.body is not None and not is_physical(self.body.inertia):
+            found.append("object.inertia is not physical: one principal moment exceeds the sum of the other two")
+        return found
+
+    def believed(self) -> "Team":
+        """The team as the controller believes it to be. What it believes rightly is shared with this team."""
+        model, team = self.scenario.controller.model, copy.copy(self)
+        with located(self.scenario._source):
+            if model.link_masses or model.link_mass_scale != 1:
+                team.robots = _believed_robots(self.robots, model)
+            if self.body is not None and self.scenario.object is not None:
+                mass = self.body.mass if model.object_mass is None else model.object_mass
+                inertia = self.body.inertia * (mass / self.body.mass)
+                inertia = inertia if model.object_inertia is None else inertia_tensor(model.object_inertia)
+                true_com = np.array(self.scenario.object.com)
+                team.body = Body(mass, inertia, np.array(model.object_com or true_com) - true_com)
+            names = [robot.name for robot in self.robots] if self.grasps else []
+            team.grasps = list(self.grasps)
+            for name, offset in (model.grasp_offsets or {}).items():
+                if name not in names:
+                    raise InputError(f"controller.model.grasp_offsets.{name}: no such grasp; {choices(name, names)}")
+                grasp = self.grasps[names.index(name)]
+                team.grasps[names.index(name)] = dataclasses.replace(grasp, position=grasp.position + offset)
+        return team
+
+
+def _build_robot(scenario: Scenario, index: int) -> Robot:
+    spec = scenario.robots[index]
+    with located(f"robots[{index}] ({spec.name})"):
+        with located("model"):
+            read = functools.partial(read_description, spec.model, spec.packages, spec.xacro_args)
+            description = scenario._resources.get(spec.model, read, repr((spec.packages, spec.xacro_args)))
+        return _checked_robot(spec.model_dump_json(), description)
+
+
+@functools.lru_cache(maxsize=64)
+def _checked_robot(spec: str, description: Description) -> Robot:
+    """Remembered, since most points of a sweep have the same robots."""
+    robot = Robot(RobotSpec.model_validate_json(spec), description)
+    robot.check_mass_matrix(robot.start)
+    return robot
+
+
+def _believed_robots(robots: list[Robot], model: ModelSpec) -> list[Robot]:
+    given = model.link_masses or {}
+    valid = [name for robot in robots for link in robot.links for name in (link, f"{robot.name}/{link}")]
+    for name in given:
+        if name not in valid:
+            raise InputError(f"controller.model.link_masses.{name}: no such link; {choices(name, dict.fromkeys(valid))}")
+
+    def masses(robot: Robot) -> dict[str, float]:
+        scaled = {name: link.mass * model.link_mass_scale for name, link in robot.links.items()}
+        return {name: given.get(f"{robot.name}/{name}", given.get(name, mass)) for name, mass in scaled.items()}
+
+    return [Robot(robot.spec, robot.description, masses(robot)) for robot in robots]
+
+
+def cylinder_axis(size: list[float]) -> int:
+    """The axis whose size differs from the other two; z if none does."""
+    return 2 if size[0] == size[1] else 1 if size[0] == size[2] else 0
+
+
+def _object_inertia(spec: ObjectSpec) -> np.ndarray:
+    if spec.inertia is not None or spec.size is None:
+        return inertia_tensor(spec.inertia)
+    if spec.shape != "cylinder":
+        return box_inertia(spec.mass, spec.size)
+    axis = cylinder_axis(spec.size)
+    length, diameter = spec.size[axis], spec.size[axis - 1]
+    moments = np.full(3, spec.mass * (diameter**2 / 16 + length**2 / 12))
+    moments[axis] = spec.mass * diameter**2 / 8
+    return np.diag(moments)
