@@ -1,1 +1,50 @@
+"""A simulator for teams of mobile manipulators that carry one object together.
+
+The names in `__all__` are the public API; everything else may change. Each is imported when it is first used.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+_HOMES = {
+    "CoopError": "errors",
+    "ControllerError": "errors",
+    "InputError": "errors",
+    "Scenario": "scenario.scenario",
+    "load_scenario": "scenario.scenario",
+    "Team": "team.team",
+    "State": "team.parts",
+    "Coupling": "team.coupling",
+    "simulate": "simulation.simulate",
+    "Result": "result",
+    "Summary": "result",
+    "load_result": "result",
+    "Controller": "control.interface",
+    "Gain": "control.interface",
+    "pose_error": "control.interface",
+    "Observation": "control.observation",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from coop.control.interface import Controller, Gain, pose_error
+    from coop.control.observation import Observation
+    from coop.errors import ControllerError, CoopError, InputError
+    from coop.result import Result, Summary, load_result
+    from coop.scenario.scenario import Scenario, load_scenario
+    from coop.simulation.simulate import simulate
+    from coop.team.coupling import Coupling
+    from coop.team.parts import State
+    from coop.team.team import Team
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'coop' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"coop.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -66,7 +66,9 @@ class Robot:
             rows.append((i, 1.0, 0.0))
         self.base_frame = (parent, X)  # like every entry of `frames`: a joint of the model, and a placement in it
         if self.base_size:
-            box = pin.Inertia(base.mass, np.array([0, 0, self.base_size[2] / 2]), box_inertia(base.mass, self.base_size))
+            box = pin.Inertia(
+                base.mass, np.array([0, 0, self.base_size[2] / 2]), box_inertia(base.mass, self.base_size)
+            )
             model.appendBodyToJoint(parent, box, pin.SE3(X))
         self.frames = {self.description.root: (parent, X @ placement(base.mount))}
         chain = self.description.chain(self.tool)
@@ -214,5 +216,7 @@ def _links(description: Description, given: Mapping[str, LinkInertia], masses: M
         link = reweigh(links[name], spec.mass)
         inertia = link.inertia if spec.size is None else box_inertia(spec.mass, spec.size)
         inertia = inertia if spec.inertia is None else inertia_tensor(spec.inertia)
-        links[name] = dataclasses.replace(link, com=link.com if spec.com is None else np.array(spec.com), inertia=inertia)
+        links[name] = dataclasses.replace(
+            link, com=link.com if spec.com is None else np.array(spec.com), inertia=inertia
+        )
     return links | {name: reweigh(links[name], mass) for name, mass in masses.items()}

@@ -126,6 +126,10 @@ def load_scenario(
     return scenario.replace(changes) if changes else scenario
 
 
+def as_scenario(source: Scenario | str | os.PathLike[str]) -> Scenario:
+    return source if isinstance(source, Scenario) else load_scenario(source)
+
+
 def _build(data: dict[str, Any], changes: Mapping[str, Any], folder: Path, inherited: frozenset[str]) -> Scenario:
     for key, value in sorted(changes.items(), key=lambda change: not change[0].endswith(".type")):
         if key == "controller.type" and value != data.get("controller", {}).get("type"):

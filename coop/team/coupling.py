@@ -1,9 +1,9 @@
 """The coupling layer: the team's equations, assembled from Pinocchio. Numbers are those of Min and Zhang (2023).
 
-    M̄ q̈ + C̄ q̇ + Ḡ = τ − Jᵀ F        (7)
-    M_t ν̇ + C_t ν + G_t = Aᵀ F      (15)
-    J q̇ = A ν                       (19)
-    M̃ ν̇ + C̃ ν + G̃ = τ              (22)
+M̄ q̈ + C̄ q̇ + Ḡ = τ − Jᵀ F        (7)
+M_t ν̇ + C_t ν + G_t = Aᵀ F      (15)
+J q̇ = A ν                       (19)
+M̃ ν̇ + C̃ ν + G̃ = τ              (22)
 """
 
 from collections.abc import Callable, Sequence
@@ -84,7 +84,10 @@ class Coupling:
     def gravity(self) -> np.ndarray:
         """Ḡ, n."""
         return np.concatenate(
-            [r.gearing.T @ pin.computeGeneralizedGravity(r.model, r.data, r.configuration(q)) for r, q, _ in self._parts]
+            [
+                r.gearing.T @ pin.computeGeneralizedGravity(r.model, r.data, r.configuration(q))
+                for r, q, _ in self._parts
+            ]
         )
 
     @cached_property

@@ -118,7 +118,9 @@ def _believed_robots(robots: list[Robot], model: ModelSpec) -> list[Robot]:
     valid = [name for robot in robots for link in robot.links for name in (link, f"{robot.name}/{link}")]
     for name in given:
         if name not in valid:
-            raise InputError(f"controller.model.link_masses.{name}: no such link; {choices(name, dict.fromkeys(valid))}")
+            raise InputError(
+                f"controller.model.link_masses.{name}: no such link; {choices(name, dict.fromkeys(valid))}"
+            )
 
     def masses(robot: Robot) -> dict[str, float]:
         scaled = {name: link.mass * model.link_mass_scale for name, link in robot.links.items()}

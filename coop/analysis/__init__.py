@@ -1,0 +1,1 @@
+"""What a run or a loop means: growth rates, feasibility, poles and margins."""

@@ -1,0 +1,1 @@
+"""Running a scenario: filling the kernel's records, choosing the integrator, and collecting the result."""

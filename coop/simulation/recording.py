@@ -1,0 +1,93 @@
+"""Setting up the kernel's monitor, and reading the result's arrays out of it."""
+
+import math
+
+import numpy as np
+
+from coop.errors import InputError
+from coop.kernel.monitor import Monitor, Samples, Watch, save, watch
+from coop.simulation import export
+from coop.simulation.loop import Loop
+
+MAX_RESULT_BYTES = 2 << 30
+LIMIT_SLACK = 1e-9
+
+
+def _watch(limit: np.ndarray) -> Watch:
+    return Watch(limit=limit, peak=np.full(len(limit), -math.inf), passed=np.full(len(limit), math.nan))
+
+
+def _widths(loop: Loop) -> dict[str, int]:
+    n, l, m = len(loop.plant.q), len(loop.team.robots), len(loop.belief.error)
+    widths = dict.fromkeys(("q", "v", "a", "tau"), n) | {"error": m, "error_rate": m, "tip_margin": l}
+    if loop.plant.has_load:
+        widths |= {"object_position": 3, "object_quaternion": 4, "object_twist": 6, "object_acceleration": 6}
+        widths |= {"wrench": 6 * l, "internal_wrench": 6 * l, "grasp_gap": l}
+    return widths | {"signals": len(loop.law.signals)}
+
+
+def _samples(loop: Loop, count: int) -> Samples:
+    widths, scenario = _widths(loop), loop.scenario
+    size = 8 * count * (sum(widths.values()) + 1)
+    if size > MAX_RESULT_BYTES:
+        raise InputError(
+            f"duration = {scenario.duration:g} with simulation.output_step = {scenario.simulation.output_step:g} is "
+            f"too long to store: {count:,} samples need {size / 2**30:.3g} GB, and the limit is "
+            f"{MAX_RESULT_BYTES >> 30} GB; shorten the run or lengthen simulation.output_step"
+        )
+    return Samples(t=np.zeros(count), **{name: np.zeros((count, width)) for name, width in widths.items()})
+
+
+def make_monitor(loop: Loop, count: int) -> Monitor:
+    team, l, m = loop.team, len(loop.team.robots), len(loop.belief.error)
+    footprints = np.zeros((l, 2))
+    for row, robot in zip(footprints, team.robots):
+        if robot.mobile and robot.base_size:
+            row[:] = robot.base_size[0] / 2, (robot.track if robot.wheeled else robot.base_size[1]) / 2
+    payloads = np.array([9.81 * (robot.payload or math.inf) for robot in team.robots])
+    return Monitor(
+        loop=loop.record,
+        watch=watch,
+        save=save,
+        error=np.zeros(m),
+        error_rate=np.zeros(m),
+        upper=_watch(team.upper + LIMIT_SLACK),
+        lower=_watch(LIMIT_SLACK - team.lower),
+        speed=_watch(team.speed_limit + LIMIT_SLACK),
+        torque=_watch(team.torque_limit * (1 + LIMIT_SLACK)),
+        demand=_watch(team.torque_limit * (1 + LIMIT_SLACK)),
+        grasp_force=_watch(payloads),
+        tipping=_watch(np.zeros(l)),
+        singularity=_watch(np.full(l, -loop.scenario.controller.damping_threshold)),
+        footprints=footprints,
+        margins=np.zeros(l),
+        reaches=export.reaches(team, loop.plant),
+        signals=loop.law.signals,
+        samples=_samples(loop, count),
+        **{name: _watch(np.full(l, math.inf)) for name in ("gap", "internal_force", "internal_moment")},
+    )
+
+
+def read_arrays(loop: Loop, samples: Samples) -> dict[str, np.ndarray]:
+    count, team = samples.count, loop.team
+    arrays = {name: getattr(samples, name)[:count] for name in ("t", *_widths(loop))}
+    arrays["joint_names"] = np.array(team.joint_names)
+    arrays["robot_names"] = np.array([robot.name for robot in team.robots])
+    if loop.plant.has_load:
+        arrays["object_quaternion"] /= np.linalg.norm(arrays["object_quaternion"], axis=1, keepdims=True)
+        for name in ("wrench", "internal_wrench"):
+            arrays[name] = arrays[name].reshape(count, len(team.robots), 6)
+    signals, column = arrays.pop("signals"), 0
+    for name, shape in loop.law.signal_shapes.items():
+        values, column = signals[:, column : column + math.prod(shape)], column + math.prod(shape)
+        arrays[name if name == "lyapunov" and not shape else f"signal_{name}"] = values.reshape(count, *shape)
+    if "lyapunov" not in arrays:
+        arrays["lyapunov"] = 0.5 * (np.square(arrays["error"]).sum(1) + np.square(arrays["error_rate"]).sum(1))
+    if any(robot.wheeled for robot in team.robots):
+        arrays["wheel_torque"] = np.zeros((count, len(team.robots), 2))
+    for i, (robot, span) in enumerate(zip(team.robots, team.slices)):
+        if robot.wheeled:
+            yaw, (fx, fy, moment) = arrays["q"][:, span.start + 2], arrays["tau"][:, span][:, :3].T
+            drive, turn = (fx * np.cos(yaw) + fy * np.sin(yaw)) / 2, moment / robot.track
+            arrays["wheel_torque"][:, i] = robot.wheel_radius * np.column_stack([drive - turn, drive + turn])
+    return arrays

@@ -1,0 +1,107 @@
+"""From a scenario to its Result."""
+
+import math
+import os
+import platform
+from collections.abc import Callable
+
+import numba
+import numpy as np
+import pinocchio as pin
+
+import coop
+from coop.analysis.growth import ErrorTrace, Growth, measure_growth
+from coop.analysis.limits import limit_violations, limit_warnings
+from coop.control.interface import Controller
+from coop.kernel import run as kernel
+from coop.result import Result, Summary
+from coop.scenario.scenario import Scenario, as_scenario
+from coop.scenario.schema import ControllerSpec
+from coop.simulation.engine import Engine
+from coop.simulation.loop import Loop
+from coop.simulation.recording import read_arrays
+
+
+def simulate(
+    scenario: Scenario | str | os.PathLike[str],
+    *,
+    controller: type[Controller] | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Result:
+    """Run a scenario. A run that diverges is a result too.
+
+    `controller` is a law to use in the place of the scenario's; it takes those of the scenario's parameters that it
+    knows. `progress` is called now and then with the fraction done.
+    """
+    engine = Engine(Loop(as_scenario(scenario), controller))
+    engine.advance(progress=progress)
+    return collect(engine)
+
+
+def error_traces(engine: Engine) -> list[ErrorTrace]:
+    return [ErrorTrace(trace.clock.period, trace.values[: trace.clock.count]) for trace in engine.run.traces]
+
+
+def has_diverged(engine: Engine) -> bool:
+    return engine.status not in (kernel.PAUSED, kernel.FINISHED)
+
+
+def collect(engine: Engine) -> Result:
+    loop = engine.loop
+    arrays = read_arrays(loop, engine.monitor.samples)
+    summary = summarise(engine, measure_growth(error_traces(engine), has_diverged(engine)))
+    common = {key: getattr(loop.scenario.controller, key) for key in ControllerSpec.model_fields}
+    resolved = ControllerSpec(
+        **common, **(loop.parameters if loop.named_law else loop.scenario.controller.model_extra or {})
+    )
+    return Result(loop.scenario.model_copy(update={"controller": resolved}), summary, arrays)
+
+
+def _reason(engine: Engine) -> str | None:
+    monitor, run = engine.monitor, engine.run
+    if engine.status == kernel.ERROR_LIMIT:
+        if not engine.loop.plant.has_load:
+            return f"a joint's error passed {run.max_distance:g}"
+        return "the error passed " + (
+            f"{run.max_distance:g} m" if monitor.distance > run.max_distance else f"{run.max_angle:g} rad"
+        )
+    if engine.status == kernel.RUNAWAY:
+        return "the joints' speeds or accelerations ran away"
+    return "the state stopped being finite" if engine.status == kernel.NOT_FINITE else None
+
+
+def summarise(engine: Engine, growth: Growth) -> Summary:
+    monitor, team, end = engine.monitor, engine.loop.team, engine.monitor.t
+    diverged, tipping = has_diverged(engine), monitor.tipping.peak.max()
+    return Summary(
+        status="diverged" if diverged else "completed",
+        end_time=end,
+        verdict=growth.verdict,
+        growth_rate=None if growth.rate is None else float(growth.rate),
+        max_error=_finite(monitor.max_distance),
+        final_error=_finite(monitor.distance),
+        max_grasp_gap=_finite(monitor.gap.peak.max()),
+        peak_torque=_finite(monitor.torque.peak.max()),
+        max_angle_error=monitor.max_angle,
+        rms_error=_finite(math.sqrt(monitor.square_error / end) if end else monitor.distance),
+        settling_time=None if diverged or monitor.settling_time >= end else monitor.settling_time,
+        effort=_finite(monitor.effort),
+        peak_grasp_force=_finite(monitor.grasp_force.peak.max()),
+        peak_internal_force=_finite(monitor.internal_force.peak.max()),
+        min_tip_margin=-float(tipping) if math.isfinite(tipping) else None,
+        limit_violations=sum(map(len, limit_violations(team, monitor))),
+        reason=_reason(engine),
+        method=engine.method.name if engine.method else "",
+        steps=engine.run.steps,
+        warnings=engine.loop.warnings + limit_warnings(team, monitor),
+        versions={
+            "coop": coop.__version__,
+            "python": platform.python_version(),
+            **{module.__name__: module.__version__ for module in (np, pin, numba)},
+        },
+    )
+
+
+def _finite(size: float) -> float:
+    """JSON has no infinity, which the last step of a blow-up can reach."""
+    return min(max(float(size), 0.0), 1e300) if size == size else 1e300

@@ -1,0 +1,74 @@
+"""References as piecewise polynomials."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from coop.errors import InputError, choices
+from coop.scenario.schema import ReferenceSpec
+from coop.team.team import Team
+
+FOREVER = 1e300
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    breaks: np.ndarray
+    coefficients: np.ndarray  # piece × channel × power, highest first, in the time since the piece began
+
+
+def joint_path(team: Team) -> Path:
+    """Each coordinate's start, plus its polynomial. One named `robot/joint` wins over one named `joint`."""
+    polynomials = team.scenario.reference.polynomials or {}
+    short = [name.partition("/")[2] for name in team.joint_names]
+    for name in polynomials:
+        if name not in short and name not in team.joint_names:
+            valid = choices(name, dict.fromkeys(short + team.joint_names))
+            raise InputError(f"reference.polynomials.{name}: no such joint; {valid}")
+    coefficients = np.zeros((1, len(short), max(map(len, polynomials.values()), default=1)))
+    for row, long_name, name, start in zip(coefficients[0], team.joint_names, short, team.start.q):
+        rising = polynomials.get(long_name, polynomials.get(name, [0.0]))
+        row[-len(rising) :] = rising[::-1]
+        row[-1] += start
+    return Path(np.array([0.0, FOREVER]), coefficients)
+
+
+def waypoint_path(spec: ReferenceSpec) -> Path:
+    """The minimum-jerk spline through the waypoints, from rest to rest.
+
+    Where two waypoints in a row agree in a coordinate, that coordinate stays still between them.
+    """
+    if not spec.times or not spec.positions:
+        return Path(np.array([0.0, FOREVER]), np.zeros((1, 6, 1)))
+    times, values = np.array(spec.times), np.hstack([spec.positions, spec.rpy or np.zeros((len(spec.times), 3))])
+    if times[0] > 0:
+        times, values = np.r_[0.0, times], np.vstack([np.zeros(6), values])
+    if len(times) == 1:
+        return Path(np.array([0.0, FOREVER]), values.reshape(1, 6, 1))
+    coefficients = np.zeros((len(times) - 1, 6, 6))
+    coefficients[:, :, -1] = values[:-1]
+    for channel, column in enumerate(values.T):
+        for moving, group in itertools.groupby(range(len(times) - 1), lambda k, c=column: c[k] != c[k + 1]):  # type: ignore[misc]
+            pieces = list(group)
+            if moving:
+                knots = slice(pieces[0], pieces[-1] + 2)
+                coefficients[pieces, channel] = _rest_to_rest(times[knots], column[knots])
+    return Path(times, coefficients)
+
+
+def _rest_to_rest(times: np.ndarray, values: np.ndarray) -> np.ndarray:
+    if len(times) == 2:  # the usual case, which needs no SciPy
+        rise = (values[1] - values[0]) * np.array([6, -15, 10]) / (times[1] - times[0]) ** np.array([5, 4, 3])
+        return np.r_[rise, 0, 0, values[0]][None]
+    from scipy.interpolate import make_interp_spline
+
+    at_rest = [(1, 0.0), (2, 0.0)]
+    spline = make_interp_spline(times, values, k=5, bc_type=(at_rest, at_rest))
+    return np.stack([spline(times[:-1], order) / math.factorial(order) for order in range(5, -1, -1)], axis=-1)
+
+
+def object_path(team: Team) -> Path:
+    """The displacement and the turn from the start."""
+    return waypoint_path(team.scenario.reference)
