@@ -1,0 +1,1 @@
+"""Everything that draws: plots, pages, pictures and the live viewer."""

@@ -1,0 +1,99 @@
+"""The colours and the look that every figure shares."""
+
+import contextlib
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+from coop import files
+
+# Okabe and Ito's palette for colour-blind readers, without its yellow, which a white page hides.
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555")
+DASHES = ("-", "--", ":", "-.")
+INK, GRID, ALARM = "#22272e", "#e3e6ea", "#d55e00"
+DPI = 120
+
+
+def series_colour(i: int) -> str:
+    return PALETTE[i % len(PALETTE)]
+
+
+def series_dash(i: int) -> str:
+    """The line style that tells series apart once the colours repeat."""
+    return DASHES[i // len(PALETTE) % len(DASHES)]
+
+
+def robot_colour(i: int, count: int) -> str:
+    """Robot i's colour in a team of `count`. A team that outnumbers the palette is spread along viridis."""
+    if count <= len(PALETTE):
+        return PALETTE[i]
+    return to_hex(matplotlib.colormaps["viridis"](0.92 * i / (count - 1)))
+
+
+def plain(text: object) -> str:
+    """A user's text as Matplotlib must be given it: not read as mathematics, nor left out of a legend."""
+    shown = "".join(c if c.isprintable() or c == "\n" else " " for c in str(text)).replace("$", r"\$")
+    return f" {shown}" if shown.startswith("_") else shown
+
+
+def shorten(text: object, most: int = 24) -> str:
+    """`plain`, with the middle of a long name left out."""
+    name = " ".join(str(text).split())
+    return plain(name if len(name) <= most else f"{name[: most // 2]}…{name[-((most - 1) // 2) :]}")
+
+
+def dress(ax: Axes) -> None:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color("#8a929c")
+    ax.tick_params(labelsize=9, color="#8a929c")
+    ax.grid(True, color=GRID, linewidth=0.7)
+    ax.set_axisbelow(True)
+
+
+def new_figure(
+    rows: int = 1, columns: int = 1, size: tuple[float, float] | None = None, **subplots_kw: Any
+) -> tuple[Figure, np.ndarray]:
+    """A figure that pyplot knows nothing of, and its rows × columns array of axes. `size` is in inches."""
+    figure = Figure(figsize=size or (3.0 + 3.5 * columns, 1.6 + 2.0 * rows), dpi=DPI, layout="constrained")
+    FigureCanvasAgg(figure)
+    axes = np.asarray(figure.subplots(rows, columns, squeeze=False, **subplots_kw))
+    for ax in axes.flat:
+        dress(ax)
+    return figure, axes
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Draw without a warning for each letter of a name that the font lacks."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="Glyph .* missing from")
+        yield
+
+
+def save_figure(figure: Figure, folder: Path, name: str) -> list[Path]:
+    """Write name.png and name.pdf. The first fixes the figure's layout, which is most of the cost of drawing it."""
+    paths = [folder / f"{name}.png", folder / f"{name}.pdf"]
+    for path in paths:
+        with files.replacing(path) as scratch:
+            render(figure, scratch, path.suffix[1:])
+    return paths
+
+
+def render(figure: Figure, target: Any, kind: str = "png") -> None:
+    """Draw a figure into a path or a binary file, and keep the layout that this gives it."""
+    with quietly(), matplotlib.rc_context({"savefig.bbox": "standard"}):
+        engine = figure.get_layout_engine()
+        if engine is not None:
+            engine.execute(figure)
+            figure.set_layout_engine("none")
+            with matplotlib.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+                figure.set_layout_engine(None)  # with any engine, even an idle one, savefig draws twice
+        figure.savefig(target, format=kind, dpi=DPI, facecolor="white")
