@@ -72,14 +72,22 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: is not valid TOML: {error}{shown}") from None
 
 
-def make_folder(folder: str | os.PathLike[str]) -> Path:
+def check_folder(folder: str | os.PathLike[str]) -> Path:
+    """Refuse an output folder that could not be made or written to."""
     path = Path(folder)
+    nearest = next(place for place in (path.absolute(), *path.absolute().parents) if os.path.lexists(place))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        problem = "is not writable" if nearest.is_dir() else "is not a folder"
+        raise InputError(f"{path}: cannot be used as the output folder: {nearest} {problem}")
+    return path
+
+
+def make_folder(folder: str | os.PathLike[str]) -> Path:
+    path = check_folder(folder)
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot be used as the output folder: {error.strerror}") from None
-    if not os.access(path, os.W_OK):
-        raise InputError(f"{path}: cannot be used as the output folder: it is not writable")
     return path
 
 

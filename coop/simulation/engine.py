@@ -129,10 +129,9 @@ class Engine:
     def _add_traces(self) -> None:
         """One over the whole run, and one over its first instants if the loop is too fast for that one."""
         duration, output_step = self.run.duration, self.run.output.period
-        if self.period:
-            fine, coarse = self.period, self.period * math.ceil(duration / self.period / COARSE_TRACE)
-            if 1 <= output_step / coarse < 2 and abs(math.remainder(output_step, fine)) < 1e-12:
-                coarse = output_step
+        if self.period or not self.run.adaptive:  # on instants that the steps land on anyway
+            fine = self.period or output_step / math.ceil(output_step / self.run.longest_step - 1e-6)
+            coarse = fine * math.ceil(duration / fine / COARSE_TRACE)
         else:
             coarse = output_step * 2.0 ** math.ceil(math.log2(duration / COARSE_TRACE / output_step))
             fine = coarse / 2 ** max(math.ceil(math.log2(coarse * max(self.fastest, 1.0))), 0)

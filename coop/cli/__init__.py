@@ -1,0 +1,43 @@
+"""The `coop` command. Each subcommand imports what it needs only when it runs, so `coop --help` is quick."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import coop
+from coop.cli import run
+from coop.errors import CoopError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(run.run)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"coop {coop.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Simulate teams of mobile manipulators that carry one object together.
+
+    Exit codes: 0, the job ran (a diverged run is a result); 1, a check failed; 2, bad input.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files and workers are cleaned up
+    try:
+        app(args=arguments, prog_name="coop")
+    except CoopError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

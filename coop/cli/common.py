@@ -1,0 +1,108 @@
+"""The options, progress display and printing that the subcommands share."""
+
+import contextlib
+import json
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from coop.scenario.scenario import Scenario
+
+LOG_INTERVAL = 3.0  # seconds
+
+ScenarioName = Annotated[str, typer.Argument(metavar="SCENARIO", help="A built-in name, or a TOML file.")]
+Changes = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key; repeatable.")]
+Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Where to write. Default: under results/.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
+NoReport = Annotated[bool, typer.Option("--no-report", help="Write the data only: no plots and no page.")]
+
+
+def load(name: str, changes: list[str] | None) -> "Scenario":
+    from coop.scenario.keys import parse_assignment
+    from coop.scenario.scenario import load_scenario
+
+    return load_scenario(name, dict(map(parse_assignment, changes or ())))
+
+
+def output_folder(out: Path | None, name: str, suffix: str = "") -> Path:
+    """Checked now, so that no work is lost to a folder that cannot be written, but made only when written to."""
+    from coop.files import check_folder
+
+    return check_folder(out or Path("results") / (Path(name).stem + suffix))
+
+
+class Progress:
+    """What is going on, on stderr: a bar on a terminal, and otherwise a line now and then."""
+
+    def __init__(self, bar: Any) -> None:
+        self._bar, self._stage, self._compiling = bar, "", False
+        self._task = bar.add_task("", total=None) if bar else None
+        self._first: tuple[float, float] | None = None
+        self._logged = 0.0
+
+    def stage(self, text: str) -> None:
+        self._stage, self._first = text, None
+        if self._bar:
+            self._bar.reset(self._task, description=text, total=1.0)
+
+    def compiling(self) -> None:
+        text = "Compiling (about 25 s on first use; the kernel is then kept)"
+        if self._bar:
+            self._bar.update(self._task, description=text)
+        elif not self._compiling:
+            print(text, file=sys.stderr, flush=True)
+        self._compiling = True
+
+    def __call__(self, fraction: float) -> None:
+        if self._bar:
+            self._bar.update(self._task, description=self._stage, completed=fraction)
+        else:
+            self._log(fraction)
+
+    def _log(self, fraction: float) -> None:
+        now = time.monotonic()
+        if self._first is None:
+            self._first, self._logged = (now, fraction), now
+        elif now - self._logged > LOG_INTERVAL and fraction > self._first[1]:
+            left = (now - self._first[0]) * (1 - fraction) / (fraction - self._first[1])
+            print(f"{self._stage}: {fraction:.0%}, about {left:.0f} s left", file=sys.stderr, flush=True)
+            self._logged = now
+
+
+@contextlib.contextmanager
+def working(text: str) -> Iterator[Progress]:
+    """Show progress, and keep what a user's law prints off stdout."""
+    from coop.kernel.compiler import on_compile
+
+    with contextlib.ExitStack() as stack:
+        bar = None
+        if sys.stderr.isatty():
+            from rich import console, progress
+
+            columns = (progress.SpinnerColumn(), *progress.Progress.get_default_columns(), progress.TimeElapsedColumn())
+            bar = stack.enter_context(progress.Progress(*columns, console=console.Console(stderr=True), transient=True))
+        shown = Progress(bar)
+        shown.stage(text)
+        stack.enter_context(on_compile(shown.compiling))
+        stack.enter_context(contextlib.redirect_stdout(sys.stderr))
+        yield shown
+
+
+def print_json(content: dict[str, Any]) -> None:
+    print(json.dumps(content, allow_nan=False))
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    for row in rows:
+        print(("  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths))).rstrip())
+
+
+def print_warnings(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        print(f"warning: {warning}")

@@ -1,0 +1,66 @@
+"""coop run"""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from coop.cli import common
+
+if TYPE_CHECKING:
+    from coop.result import Result
+
+
+def run(
+    scenario: common.ScenarioName = "paper_carry",
+    out: common.Out = None,
+    changes: common.Changes = None,
+    no_report: common.NoReport = False,
+    view: Annotated[bool, typer.Option("--view", help="Then show it in a browser, until Ctrl-C.")] = False,
+    as_json: common.Json = False,
+) -> None:
+    """Simulate a scenario, and write its result, plots and animation."""
+    loaded, folder = common.load(scenario, changes), common.output_folder(out, scenario)
+    with common.working("Simulating") as progress:
+        from coop.simulation.simulate import simulate
+
+        result = simulate(loaded, progress=progress)
+        result.save(folder)
+        if not no_report:
+            progress.stage("Drawing")
+            from coop.views.report import write_report
+
+            write_report(result, folder)
+    if as_json:
+        common.print_json(result.summary.to_dict())
+    else:
+        _print_summary(result)
+        print(f"Results are in {folder}" + ("" if no_report else f"; open {folder / 'report.html'}"))
+    if view:
+        show(result)
+
+
+def show(result: "Result") -> None:
+    from coop.views.live import serve
+
+    sys.stdout.flush()
+    serve(result, lambda url: print(f"Showing it at {url} (Ctrl-C stops)", file=sys.stderr, flush=True), True)
+
+
+def _print_summary(result: "Result") -> None:
+    summary, carrying = result.summary, result.scenario.object is not None
+    unit = "m" if carrying else "rad or m, in the worst joint"
+    if result.scenario.title:
+        print(result.scenario.title)
+    print(summary.sentence())
+    rows = [
+        ("error", f"{summary.max_error:.3g} at most, {summary.final_error:.3g} at the end ({unit})"),
+        ("peak torque", f"{summary.peak_torque:.4g} N·m (N on a sliding joint)"),
+    ]
+    if carrying:
+        rows += [
+            ("grasp force", f"{summary.peak_grasp_force:.4g} N at most; internal, {summary.peak_internal_force:.3g} N"),
+            ("grasp gap", f"{summary.max_grasp_gap:.2g} m at most"),
+        ]
+    common.print_table(rows)
+    common.print_warnings(summary.warnings)

@@ -1,0 +1,1 @@
+"""Other engines, as witnesses that coop's physics is right."""

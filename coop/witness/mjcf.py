@@ -1,0 +1,89 @@
+"""A team as MJCF, for MuJoCo."""
+
+import xml.etree.ElementTree as ET
+from typing import Any
+
+import numpy as np
+import pinocchio as pin
+
+from coop.robot.robot import Robot
+from coop.team.parts import State
+from coop.team.team import Team
+
+
+def _text(values: Any) -> str:
+    return " ".join(repr(float(value)) for value in np.ravel(values))
+
+
+def _quaternion(rotation: np.ndarray) -> np.ndarray:
+    return np.roll(pin.Quaternion(np.array(rotation)).coeffs(), 1)
+
+
+def _pose(position: np.ndarray, rotation: np.ndarray) -> dict[str, str]:
+    return {"pos": _text(position), "quat": _text(_quaternion(rotation))}
+
+
+def _add_inertial(body: ET.Element, mass: float, com: np.ndarray, inertia: np.ndarray) -> None:
+    """By principal axes, since MuJoCo's own diagonalisation is less exact."""
+    moments, axes = np.linalg.eigh(inertia)
+    axes[:, 2] *= np.linalg.det(axes)
+    ET.SubElement(body, "inertial", _pose(com, axes), mass=_text(mass), diaginertia=_text(np.maximum(moments, 0)))
+
+
+def _add_robot(robot: Robot, world: ET.Element, equality: ET.Element, motors: ET.Element) -> None:
+    body, model, leaders = world, robot.model, {}
+    for j, (axis, coordinate) in enumerate(zip(robot.axes, robot.coordinate_of)):
+        name, X, inertia = f"{robot.name}/{model.names[j + 1]}", model.jointPlacements[j + 1], model.inertias[j + 1]
+        if not (robot.mobile and j in (1, 2)):  # the base's three joints share one body
+            body = ET.SubElement(body, "body", _pose(X.translation, X.rotation), name=name)
+        joint = ET.SubElement(
+            body, "joint", name=name, type="slide" if robot.prismatic[j] else "hinge", axis=_text(axis)
+        )
+        if not (robot.mobile and j < 2):
+            _add_inertial(body, inertia.mass, inertia.lever, inertia.inertia)
+        gear, shift = robot.gearing[j, coordinate], robot.shift[j]
+        if coordinate in leaders or not gear:
+            leader, its_gear, its_shift = leaders.get(coordinate, (None, 1.0, 0.0))
+            line = _text([shift - its_shift * gear / its_gear, gear / its_gear, 0, 0, 0])
+            ET.SubElement(equality, "joint", {"joint2": leader} if leader else {}, joint1=name, polycoef=line)
+        else:
+            leaders[coordinate] = (name, gear, shift)
+            joint.set("armature", _text(robot.armature[coordinate, coordinate] / gear**2))
+    for coordinate, (name, gear, _) in sorted(leaders.items()):
+        ET.SubElement(motors, "motor", name=f"{robot.name}/{robot.names[coordinate]}", joint=name, gear=_text(1 / gear))
+    tool = model.frames[robot.tool_frame].placement
+    ET.SubElement(body, "site", _pose(tool.translation, tool.rotation), name=f"{robot.name}/tool")
+
+
+def mujoco_state(team: Team, state: State) -> tuple[np.ndarray, np.ndarray]:
+    """qpos and qvel."""
+    qpos = [robot.configuration(state.q[span]) for robot, span in zip(team.robots, team.slices)]
+    qvel = [robot.gearing @ state.v[span] for robot, span in zip(team.robots, team.slices)]
+    if team.body is not None:
+        qpos += [state.position, _quaternion(state.rotation)]
+        qvel += [state.twist[:3], state.rotation.T @ state.twist[3:]]
+    return np.concatenate(qpos), np.concatenate(qvel)
+
+
+def to_mjcf(team: Team, start: State, step: float = 1e-3) -> str:
+    """The robots, the object, the stiffest welds that the step allows, a motor for each coordinate, and a keyframe."""
+    root = ET.Element("mujoco", model=team.scenario.title or "coop")
+    ET.SubElement(root, "compiler", angle="radian", boundmass="1e-9", boundinertia="1e-12", balanceinertia="true")
+    option = ET.SubElement(root, "option", timestep=_text(step), gravity="0 0 -9.81")
+    ET.SubElement(option, "flag", contact="disable")
+    ET.SubElement(ET.SubElement(root, "default"), "equality", solref=_text([2 * step, 1]), solimp="0.9999 0.9999 0.001")
+    world, equality, motors = (ET.SubElement(root, tag) for tag in ("worldbody", "equality", "actuator"))
+    for robot in team.robots:
+        _add_robot(robot, world, equality, motors)
+    if team.body is not None:
+        body = ET.SubElement(world, "body", _pose(start.position, start.rotation), name="object")
+        ET.SubElement(body, "freejoint", name="object")
+        _add_inertial(body, team.body.mass, np.zeros(3), team.body.inertia)
+        for robot, grasp in zip(team.robots, team.grasps):
+            site = ET.SubElement(body, "site", _pose(grasp.position, grasp.rotation), name=f"{robot.name}/grasp")
+            kind = "connect" if grasp.spec.type == "ball" else "weld"
+            ET.SubElement(equality, kind, name=robot.name, site1=site.attrib["name"], site2=f"{robot.name}/tool")
+    qpos, qvel = mujoco_state(team, start)
+    ET.SubElement(ET.SubElement(root, "keyframe"), "key", name="start", qpos=_text(qpos), qvel=_text(qvel))
+    ET.indent(root)
+    return ET.tostring(root, encoding="unicode") + "\n"

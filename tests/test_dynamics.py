@@ -1,0 +1,141 @@
+"""The compiled dynamics and the coupling layer, against Pinocchio and against conservation of energy."""
+
+import numpy as np
+import pinocchio as pin
+import pytest
+import scipy.linalg
+from numpy.testing import assert_allclose
+from support import ROOT, Unpowered, Witness, moving_state, random_team
+
+import coop
+from coop.simulation.engine import Engine
+from coop.simulation.loop import Loop
+from coop.simulation.simulate import collect
+
+
+def respond(scenario, state, torque=None, law=None):
+    """q̈, ν̇ and F from the plant."""
+
+    class Given(Unpowered):
+        def torque(self, s):
+            return torque
+
+    loop = Loop(scenario, law if torque is None else Given)
+    loop.evaluate(0.0, np.r_[loop.pack(state), loop.x[len(loop.pack(state)) :]])
+    return loop.plant.a, loop.plant.load.acceleration.copy(), np.array([g.wrench for g in loop.plant.grasps])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_compiled_robot_equals_pinocchio(tmp_path, seed):
+    scenario = random_team(tmp_path, seed, [1 + seed], ["fixed" if seed % 3 == 0 else "planar"])
+    loop, witness, random = Loop(scenario, Unpowered), Witness(scenario.robots[0]), np.random.default_rng(seed)
+    q, v = random.normal(size=(2, len(loop.plant.q)))
+    loop.evaluate(0.0, loop.pack(coop.State(q, v)))
+    robot = loop.plant.grasps[0].robot
+    assert_allclose(robot.mass_matrix, witness.mass_matrix(q), rtol=0, atol=1e-10)
+    assert_allclose(robot.bias, witness.torque(q, v, 0 * v, np.zeros(6)), rtol=0, atol=1e-10)
+    assert_allclose(robot.jacobian.T, witness.jacobian(q), rtol=0, atol=1e-10)
+    assert_allclose(robot.tool_acceleration, witness.tool_bias(q, v), rtol=0, atol=1e-10)
+    assert_allclose(robot.tool_position, witness.tool_pose(q).translation, rtol=0, atol=1e-10)
+    assert_allclose(robot.tool_rotation.T, witness.tool_pose(q).rotation, rtol=0, atol=1e-10)
+
+
+def constraint_dynamics(team, state, torque):
+    """Pinocchio's own solution for the whole team, with the object on a free joint."""
+    model, welds, tools = pin.Model(), [], []
+    for robot in team.robots:
+        parent = 0
+        for j in range(1, robot.model.njoints):
+            parent = model.addJoint(parent, robot.model.joints[j], robot.model.jointPlacements[j], f"{robot.name}{j}")
+            model.appendBodyToJoint(parent, robot.model.inertias[j], pin.SE3.Identity())
+        tools.append((parent, robot.model.frames[robot.tool_frame].placement))
+    body = model.addJoint(0, pin.JointModelFreeFlyer(), pin.SE3.Identity(), "object")
+    model.appendBodyToJoint(body, pin.Inertia(team.body.mass, np.zeros(3), team.body.inertia), pin.SE3.Identity())
+    for (joint, tool), grasp in zip(tools, team.grasps):
+        kind = pin.ContactType.CONTACT_6D if grasp.rows == 6 else pin.ContactType.CONTACT_3D
+        frame = pin.SE3(grasp.rotation, grasp.position)
+        welds.append(pin.RigidConstraintModel(kind, model, body, frame, joint, tool, pin.LOCAL))
+    data, datas, R = model.createData(), [weld.createData() for weld in welds], state.rotation
+    q = np.r_[state.q, state.position, pin.Quaternion(R).coeffs()]
+    v = np.r_[state.v, R.T @ state.twist[:3], R.T @ state.twist[3:]]
+    pin.initConstraintDynamics(model, data, welds, datas)
+    settings = pin.ProximalSettings(1e-14, 1e-8, 20)
+    a = pin.constraintDynamics(model, data, q, v, np.r_[torque, np.zeros(6)], welds, datas, settings)
+    linear = R @ a[-6:-3] + np.cross(state.twist[3:], state.twist[:3])
+    forces = [d.contact_force.vector.reshape(2, 3) @ (R @ g.rotation).T for d, g in zip(datas, team.grasps)]
+    return a[:-6], np.r_[linear, R @ a[-3:]], np.reshape(forces, (-1, 6))
+
+
+@pytest.mark.parametrize("seed", range(7))
+def test_plant_equals_constraint_dynamics(tmp_path, carry, seed):
+    """Seed 0 has a redundant constraint; the others have redundant arms, and the last a ball grasp."""
+    scenario = random_team(tmp_path, seed) if seed else carry
+    scenario = scenario.replace({"robots[1].grasp.type": "ball"}) if seed == 6 else scenario
+    team = coop.Team(scenario)
+    state, torque = moving_state(team, seed), 30 * np.random.default_rng(seed).normal(size=len(team.joint_names))
+    for ours, theirs in zip(respond(scenario, state, torque), constraint_dynamics(team, state, torque)):
+        assert_allclose(ours, theirs, rtol=1e-7, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_object_space_model_equals_plant(tmp_path, carry, seed):
+    scenario = random_team(tmp_path, seed) if seed else carry
+    team = coop.Team(scenario)
+    state = moving_state(team, seed, self_motion=False)
+    model = team.coupling(state)
+    free = model.free_directions()
+    a = free @ np.random.default_rng(seed).normal(size=free.shape[1])
+    if not seed:  # turning the pitch axis forces an acceleration across the free directions
+        assert free.shape == (6, 5)
+        a[3] = -state.twist[4] * state.twist[5]
+    torque = model.reduced_mass_matrix @ a + model.reduced_coriolis_matrix @ state.twist + model.reduced_gravity
+    _, acceleration, wrench = respond(scenario, state, torque)
+    assert_allclose(acceleration, a, atol=1e-7)
+    needed = model.object_mass_matrix @ a + model.object_coriolis_matrix @ state.twist + model.object_gravity
+    assert_allclose(wrench.ravel(), np.linalg.pinv(model.grasp_matrix.T) @ needed, atol=1e-5)
+
+
+def test_coupling_rates_are_derivatives(tmp_path):
+    team = coop.Team(random_team(tmp_path, 3, bases=("planar", "differential", "planar")))
+    s, h = moving_state(team, 3), 1e-6
+    now, after, before = (
+        team.coupling(coop.State(s.q + d * s.v, s.v, s.position, pin.exp3(d * s.twist[3:]) @ s.rotation, s.twist))
+        for d in (0, h, -h)
+    )
+
+    def rate(name):
+        return (getattr(after, name) - getattr(before, name)) / (2 * h)
+
+    for name in ("jacobian", "grasp_matrix", "allowed"):
+        assert_allclose(getattr(now, f"{name}_rate"), rate(name), atol=1e-7)
+    assert_allclose(now.coriolis_matrix + now.coriolis_matrix.T, rate("mass_matrix"), atol=1e-6)
+    assert_allclose(now.object_coriolis_matrix + now.object_coriolis_matrix.T, rate("object_mass_matrix"), atol=1e-7)
+
+
+def test_literal_equation_38_equals_built_in_law():
+    example = f"{ROOT}/examples/02_equation_38.py:Equation38"
+    scenario = coop.load_scenario("panel_three", {"reference.offset": [0.02, -0.01, 0.03]})
+    state = moving_state(coop.Team(scenario), 1, self_motion=False)
+    literal, built_in = respond(scenario.replace({"controller.type": example}), state), respond(scenario, state)
+    assert np.abs(built_in[1]).max() > 0.1
+    assert_allclose(literal[1], built_in[1], atol=1e-7)
+    assert_allclose(literal[2], built_in[2], atol=1e-5)
+
+
+@pytest.mark.parametrize("bases", [("planar", "fixed", "planar"), ("differential", "differential", "planar")])
+def test_unpowered_team_keeps_its_energy(tmp_path, bases):
+    scenario = random_team(tmp_path, 5, bases=bases).replace({"simulation.max_error": 1e3, "simulation.max_angle": 9})
+    loop = Loop(scenario, Unpowered)
+    loop.x = loop.pack(moving_state(loop.team, 5))
+    engine = Engine(loop)
+    engine.advance()
+    result, team, witnesses = collect(engine), loop.team, [Witness(spec) for spec in scenario.robots]
+
+    def energy(s):
+        inertia = scipy.linalg.block_diag(team.body.mass * np.eye(3), s.rotation @ team.body.inertia @ s.rotation.T)
+        robots = sum(witness.energy(s.q[span], s.v[span]) for witness, span in zip(witnesses, team.slices))
+        return robots + s.twist @ inertia @ s.twist / 2 + team.body.mass * 9.81 * s.position[2]
+
+    assert result.summary.status == "completed"
+    assert np.ptp(result.object_position[:, 2]) > 0.3
+    assert np.ptp([energy(result.state(k)) for k in range(0, 101, 5)]) < 1e-5
