@@ -1,0 +1,152 @@
+"""What robots and the object look like: the parts that are fixed to each moving frame."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from coop.errors import InputError
+from coop.robot.description import Shape, z_along
+from coop.robot.robot import Robot
+from coop.team.team import Team, cylinder_axis
+from coop.views.meshes import Colour, Part, corners, read_mesh, rod, scaling, solid, unit
+
+DARK = (0.2, 0.21, 0.24, 1.0)
+STEEL = (0.72, 0.74, 0.77, 1.0)
+CARGO = (0.8, 0.68, 0.52, 1.0)
+MESH_FACES = 240_000  # for all of a scene's mesh files together, which bounds the size of a page
+
+
+@dataclass
+class MeshReader:
+    """Reads a team's mesh files, and keeps a warning for each that it cannot."""
+
+    most_faces: int
+    faults: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def for_team(cls, team: Team) -> "MeshReader":
+        paths = {shape.mesh for robot in team.robots for link in robot.links.values() for shape in link.visuals}
+        return cls(min(MESH_FACES // (len(paths) + 1), 30_000))
+
+    def parts(self, shape: Shape, default: Colour) -> list[Part]:
+        """A file's own colours come first, then the description's, then the default."""
+        X, colour = shape.placement @ scaling(shape.size), shape.colour or default
+        if shape.mesh is None:
+            return [Part(unit(shape.kind), _visible(colour), X)] if all(shape.size) else []
+        if shape.mesh not in self.faults:
+            try:
+                return [Part(mesh, _visible(own or colour), X) for mesh, own in read_mesh(shape.mesh, self.most_faces)]
+            except InputError as error:
+                self.faults[shape.mesh] = str(error)
+        return []
+
+
+def _visible(colour: Colour) -> Colour:
+    """Opaque, and with black raised to a grey that light can give a shape."""
+    rgb = np.clip(colour[:3], 0, 1)
+    return (*(rgb + max(0.0, 0.2 - rgb.max())).tolist(), 1.0)
+
+
+def girth(robot: Robot) -> float:
+    """A diameter that suits the arm's length."""
+    reach = sum(np.linalg.norm(joint.placement[:3, 3]) for joint in robot.description.chain(robot.tool))
+    return float(np.clip(0.07 * reach, 0.02, 0.2)) if reach else 0.06
+
+
+def arm_parts(robot: Robot, colour: Colour, reader: MeshReader, travel: np.ndarray) -> dict[int, list[Part]]:
+    """The parts on each joint of the Pinocchio model. `travel` has the model's configurations in the run."""
+    parts: dict[int, list[Part]] = {}
+    for name, (joint, X) in robot.frames.items():
+        for shape in robot.links[name].visuals:
+            parts.setdefault(joint, []).extend(part.moved(X) for part in reader.parts(shape, colour))
+    for joint, bones in _skeleton(robot, colour, travel).items():
+        parts[joint] = parts.get(joint) or bones
+    return parts
+
+
+def _skeleton(robot: Robot, colour: Colour, travel: np.ndarray) -> dict[int, list[Part]]:
+    """A rod from each joint to the next, a hub on each that turns and a rail under each that slides."""
+    parts: dict[int, list[Part]] = {}
+    chain = robot.description.chain(robot.tool)
+    for k, joint in enumerate(chain):
+        diameter = girth(robot) * (1 - 0.4 * k / len(chain))
+        (parent, X), (child, _) = robot.frames[joint.parent], robot.frames[joint.child]
+        X_PJ = X @ joint.placement
+        bones, origin, axis = parts.setdefault(parent, []), X_PJ[:3, 3], X_PJ[:3, :3] @ joint.axis
+        if np.linalg.norm(origin - X[:3, 3]) > 1e-6:
+            bones += [rod(X[:3, 3], origin, diameter, colour), solid("sphere", diameter, origin, colour)]
+        if child != parent and joint.kind == "prismatic":
+            q = travel[:, child - 1].clip(-100, 100)
+            bones.append(rod(origin + min(q.min(), 0) * axis, origin + max(q.max(), 0) * axis, 0.6 * diameter, STEEL))
+            parts.setdefault(child, []).append(solid("box", 1.3 * diameter, (0, 0, 0), DARK))
+        elif child != parent:
+            half = 0.7 * diameter * joint.axis
+            parts.setdefault(child, []).append(rod(-half, half, 1.35 * diameter, DARK))
+    return parts
+
+
+def wheel(radius: float) -> list[Part]:
+    """About the y axis, with a bar across its hub that shows it turning."""
+    y = np.array([0, 0.3 * radius, 0])
+    bar = solid("box", (1.5 * radius, 0.72 * radius, 0.2 * radius), (0, 0, 0), STEEL)
+    return [rod(-y, y, 2 * radius, DARK), rod(-1.1 * y, 1.1 * y, radius, STEEL), bar]
+
+
+def base_parts(robot: Robot, colour: Colour) -> list[Part]:
+    """In the base's frame. A differential base's two driven wheels are not among them, since they turn."""
+    mount, d = np.array(robot.spec.base.mount), girth(robot)
+    guess = (6 * d, robot.track if robot.wheeled else 4.5 * d, float(np.clip(mount[2], 0.05, 0.3)))
+    length, width, height = robot.base_size or (guess if robot.mobile else (3 * d, 3 * d, 0.02))
+    radius = min(0.36 * height, 0.16 * length)
+    clearance = 0.6 * radius if robot.mobile else 0.0
+    if robot.wheeled:  # the wheels stay in sight where the track is narrower than the body
+        width = max(min(width, robot.track - 0.3 * robot.wheel_radius), 0.2 * width)
+    parts = [solid("box", (length, width, height - clearance), (0, 0, (height + clearance) / 2), colour)]
+    if mount[2] > height + 1e-3:
+        parts.append(rod((*mount[:2], height), mount, 1.8 * d, STEEL))
+    if robot.mobile:
+        parts.append(solid("box", (0.03 * length, 0.7 * width, 0.2 * height), (length / 2, 0, 0.65 * height), DARK))
+    for x in (-0.32 * length, 0.32 * length) if robot.mobile else ():
+        if robot.wheeled:
+            parts.append(solid("sphere", 2 * clearance, (1.3 * x, 0, clearance), DARK))
+        else:
+            hubs = [scaling(1, (x, y, radius)) for y in (-width / 2, width / 2)]
+            parts += [part.moved(X) for X in hubs for part in wheel(radius)[:2]]
+    return parts
+
+
+def object_parts(team: Team, reader: MeshReader) -> list[Part]:
+    """About the centre of mass. With nothing else to go by, the object is the uniform box that has its inertia."""
+    spec = team.scenario.object
+    assert spec is not None and team.body is not None
+    centre = -np.array(spec.com)
+    if spec.shape == "mesh":
+        shape = Shape("mesh", (spec.mesh_scale or 1.0,) * 3, scaling(1, centre), mesh=spec.mesh)
+        if parts := reader.parts(shape, CARGO):
+            return parts
+    if spec.size is None:
+        moments = np.diag(team.body.inertia)
+        size = np.sqrt(np.maximum(6 * (moments.sum() - 2 * moments) / spec.mass, 0.03**2))
+        return [solid("box", size, centre, CARGO)]
+    if spec.shape != "cylinder":
+        return [solid("box", spec.size, centre, CARGO)]
+    X, axis = np.eye(4), cylinder_axis(spec.size)
+    X[:3, :3] = z_along(np.eye(3)[axis])
+    size, stripe = np.array(spec.size), np.full(3, 0.03)  # without a stripe, a turn about the axis would not show
+    stripe[axis], stripe[axis - 2] = 1 + 0.004 / size[axis], 0.9
+    marking = solid("box", size * stripe, centre, (0.6, 0.47, 0.32, 1.0))
+    return [Part(unit("cylinder"), CARGO, scaling(size, centre) @ X), marking]
+
+
+def handles(team: Team, parts: list[Part]) -> list[Part]:
+    """A rod from the object to each grasp point that lies clear of it."""
+    box = corners(parts)
+    ends = [(grasp.position.clip(box.min(axis=0), box.max(axis=0)), grasp.position) for grasp in team.grasps]
+    return [rod(near, far, 0.025, STEEL) for near, far in ends if math.dist(near, far) > 0.02]
+
+
+def arrow(length: float, colour: Colour) -> list[Part]:
+    """From the origin along z."""
+    shaft = rod((0, 0, 0), (0, 0, 0.75 * length), 0.05 * length, colour)
+    return [shaft, solid("cone", np.array([0.15, 0.15, 0.25]) * length, (0, 0, 0.875 * length), colour)]

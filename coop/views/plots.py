@@ -1,0 +1,209 @@
+"""The plots of one run.
+
+Each function takes a Result and `ax`, and returns the axes that it drew on. `ax` is None for a new figure, an array
+with an axes for each panel, or a single axes for all the curves.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy.spatial.transform import Rotation
+
+from coop.errors import InputError
+from coop.result import Result
+from coop.views.panels import Curve, Panel, draw
+from coop.views.style import INK, robot_colour, series_colour, series_dash
+from coop.views.subject import HUGE, desired_motion, object_motion, team_of
+
+AXIS_COLOURS = ("#aa4499", "#999933", "#332288")  # from Tol's muted palette, and no robot's colour
+MOST_ARM_PANELS = 12
+MOST_SIGNAL_CURVES = 64
+
+
+def _robot_curve(result: Result, i: int, values: np.ndarray) -> Curve:
+    """In a small team the first robots get wider lines, so that equal curves all show."""
+    count = len(result.scenario.robots)
+    width = 1.2 + 1.4 * (count - 1 - i) / max(count - 1, 1) if count <= 4 else 1.1
+    return Curve(values, robot_colour(i, count), str(result.scenario.robots[i].name), width=width)
+
+
+def _desired(values: np.ndarray) -> Curve:
+    return Curve(values, INK, "desired", "--", 0.9)
+
+
+def _norm(vectors: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(vectors.clip(-HUGE, HUGE), axis=-1)
+
+
+def _needs(result: Result, array: str, what: str) -> np.ndarray:
+    if array not in result.arrays:
+        raise InputError(f"this run has no {array} to plot: that needs {what}")
+    return result[array]
+
+
+def _per_joint(result: Result, curves: Callable[[int, int], list[Curve]], units: tuple[str, str]) -> list[Panel]:
+    """A panel for each base coordinate and each place in an arm. `units` are for turning and for sliding joints."""
+    team = team_of(result)
+    places: dict[tuple[int, bool], list[tuple[int, int, str]]] = {}
+    for i, (robot, span) in enumerate(zip(team.robots, team.slices)):
+        for j, name in enumerate(robot.names):
+            place = min(j - robot.arm.start + 1, MOST_ARM_PANELS)
+            places.setdefault((place, bool(robot.sliding[j])), []).append((i, span.start + j, name))
+    panels = []
+    for (place, sliding), members in sorted(places.items()):
+        names = {name for _, _, name in members}
+        general = f"joint {place}" + " and later" * (place == MOST_ARM_PANELS)
+        drawn = [curve for i, column, _ in members for curve in curves(i, column)]
+        panels.append(Panel(names.pop() if len(names) == 1 else general, units[sliding], drawn))
+    return panels
+
+
+def _angles(rotation: Rotation) -> np.ndarray:
+    """Roll, pitch and yaw, without jumps of a whole turn. Where the pitch is a right angle the roll is zero."""
+    R = rotation.as_matrix()
+    level = np.hypot(R[:, 0, 0], R[:, 1, 0])
+    roll = np.where(level > 1e-6, np.arctan2(R[:, 2, 1], R[:, 2, 2]), 0)
+    yaw = np.where(level > 1e-6, np.arctan2(R[:, 1, 0], R[:, 0, 0]), np.arctan2(-R[:, 0, 1], R[:, 1, 1]))
+    return np.unwrap(np.column_stack([roll, np.arctan2(-R[:, 2, 0], level), yaw]), axis=0)
+
+
+def plot_tracking(result: Result, ax: Any = None) -> Any:
+    """The object's position and orientation beside the desired ones; with no object, each joint's."""
+    if result.scenario.object is None:
+
+        def curves(i: int, column: int) -> list[Curve]:
+            q = result.q[:, column].clip(-HUGE, HUGE)
+            return [_robot_curve(result, i, q), _desired(q + result.error[:, column].clip(-HUGE, HUGE))]
+
+        return draw(result, _per_joint(result, curves, ("rad", "m")), ax, columns=3)
+    actual, desired = object_motion(result), desired_motion(result)
+    angles, wanted = _angles(actual.rotation), _angles(desired.rotation)
+    wanted += 2 * math.pi * np.round((angles[:1] - wanted[:1]) / (2 * math.pi))
+    panels = []
+    for name, unit, labels, values, targets in (
+        ("position", "m", ("x", "y", "z"), actual.position, desired.position),
+        ("orientation", "rad", ("roll", "pitch", "yaw"), angles, wanted),
+    ):
+        solid = [Curve(values[:, k], AXIS_COLOURS[k], labels[k], width=2.2) for k in range(3)]
+        panels.append(Panel(name, unit, solid + [_desired(column) for column in targets.T], own_legend=True))
+    return draw(result, panels, ax)
+
+
+def plot_error(result: Result, ax: Any = None) -> Any:
+    """The size of the position and orientation errors; with no object, each robot's largest joint errors."""
+    if result.scenario.object is not None:
+        parts = (("position error", "m", result.error[:, :3]), ("orientation error", "rad", result.error[:, 3:]))
+        return draw(result, [Panel(name, unit, [Curve(_norm(e), INK)], True) for name, unit, e in parts], ax)
+    team, panels = team_of(result), []
+    for sliding, name, unit in ((True, "largest error in position", "m"), (False, "largest error in angle", "rad")):
+        errors = [result.error[:, span][:, robot.sliding == sliding] for robot, span in zip(team.robots, team.slices)]
+        if curves := [_robot_curve(result, i, np.abs(e).max(axis=1)) for i, e in enumerate(errors) if e.shape[1]]:
+            panels.append(Panel(name, unit, curves, True))
+    return draw(result, panels, ax)
+
+
+def plot_torques(result: Result, ax: Any = None) -> Any:
+    """The force or torque on each coordinate. A base's are in world axes."""
+    panels = _per_joint(result, lambda i, column: [_robot_curve(result, i, result.tau[:, column])], ("N m", "N"))
+    return draw(result, panels, ax, columns=3)
+
+
+def _per_robot(result: Result, name: str, unit: str, values: np.ndarray, magnitude: bool = False) -> Panel:
+    return Panel(name, unit, [_robot_curve(result, i, column) for i, column in enumerate(values.T)], magnitude)
+
+
+def _plot_wrench(result: Result, array: str, ax: Any) -> Any:
+    wrench = _needs(result, array, "an [object]")
+    if ax is not None and np.size(ax) <= 2:
+        sizes = (("force", "N", wrench[..., :3]), ("moment", "N m", wrench[..., 3:]))
+        return draw(result, [_per_robot(result, name, unit, _norm(part)) for name, unit, part in sizes], ax)
+    names = [(f"{kind} {axis}", unit) for kind, unit in (("force", "N"), ("moment", "N m")) for axis in "xyz"]
+    return draw(result, [_per_robot(result, *names[k], wrench[..., k]) for k in range(6)], ax, columns=3)
+
+
+def plot_wrenches(result: Result, ax: Any = None) -> Any:
+    """The six components of each grasp's wrench on the object, in world axes. One or two axes get the sizes."""
+    return _plot_wrench(result, "wrench", ax)
+
+
+def plot_internal_wrenches(result: Result, ax: Any = None) -> Any:
+    """Like `plot_wrenches`, for the part of each wrench that does not move the object."""
+    return _plot_wrench(result, "internal_wrench", ax)
+
+
+def plot_lyapunov(result: Result, ax: Any = None) -> Any:
+    return draw(result, [Panel("Lyapunov function V", "", [Curve(result.lyapunov, INK)], True)], ax)
+
+
+def _signals(result: Result) -> dict[str, np.ndarray]:
+    found = {name.removeprefix("signal_"): a for name, a in result.arrays.items() if name.startswith("signal_")}
+    return {name: values for name, values in found.items() if math.prod(values.shape[1:])}
+
+
+def plot_signals(result: Result, ax: Any = None) -> Any:
+    """A panel for each signal that the control law records."""
+    panels = []
+    for name, values in _signals(result).items():
+        entries = list(np.ndindex(values.shape[1:]))
+        labelled = 1 < len(entries) <= 12
+        curves = [
+            Curve(values[(slice(None), *entry)], series_colour(k), str(list(entry)) * labelled, series_dash(k))
+            for k, entry in enumerate(entries[:MOST_SIGNAL_CURVES])
+        ]
+        cut = f", first {len(curves)}" if len(curves) < len(entries) else ""
+        panels.append(Panel(name + cut, "", curves, own_legend=True))
+    if not panels:
+        raise InputError("this run has no signals to plot: its control law records none")
+    return draw(result, panels, ax, columns=1 if len(panels) <= 4 else 2)
+
+
+def plot_wheel_torques(result: Result, ax: Any = None) -> Any:
+    torque = _needs(result, "wheel_torque", "a differential base")
+    wheeled = [i for i, robot in enumerate(result.scenario.robots) if robot.base.type == "differential"]
+    panels = [
+        Panel(f"{side} wheel", "N m", [_robot_curve(result, i, torque[:, i, k]) for i in wheeled])
+        for k, side in enumerate(("left", "right"))
+    ]
+    return draw(result, panels, ax, columns=2)
+
+
+def plot_tip_margin(result: Result, ax: Any = None) -> Any:
+    """For each base that has a footprint. Below zero, a real one would tip."""
+    margin = _needs(result, "tip_margin", "a mobile base with a size")
+    curves = [_robot_curve(result, i, column) for i, column in enumerate(margin.T) if column.any()]
+    return draw(result, [Panel("margin against tipping", "m", curves)], ax)
+
+
+def plot_grasp_gap(result: Result, ax: Any = None) -> Any:
+    gap = _needs(result, "grasp_gap", "an [object]")
+    return draw(result, [_per_robot(result, "gap from tool to grasp point", "m", gap, True)], ax)
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str  # of its files
+    title: str
+    figure: Figure
+
+
+def all_plots(result: Result) -> list[Plot]:
+    """Every plot that has something to show of this run."""
+    arrays, carried = result.arrays, result.scenario.object is not None
+    giving = any(r.grasp.type == "compliant" or r.grasp.release_time is not None for r in result.scenario.robots)
+    listed = (
+        ("tracking", "Tracking", plot_tracking, True),
+        ("error", "Error", plot_error, True),
+        ("torques", "Joint torques", plot_torques, True),
+        ("wheel_torques", "Wheel torques", plot_wheel_torques, "wheel_torque" in arrays),
+        ("wrenches", "Grasp wrenches, on the object, in world axes", plot_wrenches, carried),
+        ("internal_wrenches", "Internal wrenches", plot_internal_wrenches, carried),
+        ("grasp_gap", "Grasp gap", plot_grasp_gap, giving and "grasp_gap" in arrays),
+        ("lyapunov", "Lyapunov function", plot_lyapunov, True),
+        ("signals", "The law's signals", plot_signals, bool(_signals(result))),
+        ("tip_margin", "Tipping", plot_tip_margin, "tip_margin" in arrays and (result.tip_margin < 0).any()),
+    )
+    return [Plot(name, title, np.ravel(plot(result))[0].figure) for name, title, plot, wanted in listed if wanted]

@@ -1,0 +1,174 @@
+"""A run as a scene of moving triangles, which both the page and the pictures draw."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pinocchio as pin
+from matplotlib.colors import to_rgba
+from scipy.spatial.transform import Rotation
+
+from coop.errors import InputError
+from coop.result import Result
+from coop.robot.robot import Robot
+from coop.team.team import Team
+from coop.views import looks
+from coop.views.meshes import Mesh, Part, corners, scaling, solid, tube
+from coop.views.style import robot_colour
+from coop.views.subject import Motion, desired_motion, held, object_motion, team_of
+
+GHOST = (0.1, 0.75, 0.75, 0.22)
+PATH = (0.2, 0.22, 0.26, 1.0)
+TILES = ((0.9, 0.91, 0.925, 1.0), (0.855, 0.87, 0.89, 1.0))
+SKY = (0.965, 0.972, 0.98)
+FARTHEST = 1e6  # m
+
+
+@dataclass(frozen=True, eq=False)
+class Actor:
+    """Parts that move as one. Names hold a robot's number, never its name: `robots/0/tool`, `object`."""
+
+    name: str
+    parts: list[Part]
+    motion: Motion
+    scale: np.ndarray | None = None  # K × 3
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    t: np.ndarray  # of its K frames, each a saved sample
+    actors: list[Actor]
+    paths: list[Part]
+    floor: list[Part]
+    outline: np.ndarray  # K × P × 3: points that enclose the actors in each frame
+    newtons_per_metre: float | None  # of the arrows
+    warnings: list[str]
+
+
+def frames_within(result: Result, poses: int) -> np.ndarray:
+    """Evenly spread samples, the first and last among them, that need about this many poses in all."""
+    each = 2 + sum(robot.size + 2 for robot in team_of(result).robots)
+    count = len(result.t)
+    step = max(1, math.ceil(count * each / poses))
+    return np.unique(np.append(np.arange(0, count, step), count - 1))
+
+
+def build_scene(result: Result, samples: np.ndarray) -> Scene:
+    if not len(result.t):
+        raise InputError("this run has no samples to show")
+    team, actors = team_of(result), []
+    reader, q = looks.MeshReader.for_team(team), held(result.q)[samples].clip(-FARTHEST, FARTHEST)
+    colours = [to_rgba(robot_colour(i, len(team.robots))) for i in range(len(team.robots))]
+    tools = []
+    for i, (robot, span) in enumerate(zip(team.robots, team.slices)):
+        actors += _robot(f"robots/{i}", robot, q[:, span], colours[i], reader)
+        tools.append(actors[-1].motion)
+    if team.body is None:
+        desired = (q + held(result.error)[samples]).clip(-FARTHEST, FARTHEST)
+        for i, (robot, span) in enumerate(zip(team.robots, team.slices)):
+            ball = solid("sphere", 1.5 * looks.girth(robot), (0, 0, 0), GHOST)
+            joint, X = robot.frames[robot.tool]
+            ghost = _motion(_joint_poses(robot, desired[:, span], [joint])[joint] @ X)
+            actors.append(Actor(f"ghosts/{i}", [ball], ghost))
+        traces, force_scale = [(tool.position, colour) for tool, colour in zip(tools, colours)], None
+    else:
+        actors += _object(team, reader, *(_at(m, samples) for m in (object_motion(result), desired_motion(result))))
+        traces = [(object_motion(result).position.clip(-FARTHEST, FARTHEST), PATH)]
+        length = 4 * float(np.median([looks.girth(robot) for robot in team.robots]))
+        force = held(result.wrench[..., :3])
+        usual = max(float(np.quantile(np.linalg.norm(force, axis=2).max(axis=1), 0.75)), 1e-3)
+        force_scale = float(f"{usual / length:.1g}")
+        for i, (tool, colour) in enumerate(zip(tools, colours)):
+            actors.append(_arrow(f"forces/{i}", tool.position, force[samples, i] / force_scale, length, colour))
+    outline = _outline(actors, result.summary.status == "diverged")
+    diameter = 0.12 * min(looks.girth(robot) for robot in team.robots)
+    paths = [part for points, colour in traces for part in tube(points, diameter, colour, 4000 // len(traces))]
+    return Scene(result.t[samples], actors, paths, _floor(outline), outline, force_scale, list(reader.faults.values()))
+
+
+def _at(motion: Motion, samples: np.ndarray) -> Motion:
+    return Motion(motion.position[samples].clip(-FARTHEST, FARTHEST), motion.rotation[samples])
+
+
+def _motion(poses: np.ndarray) -> Motion:
+    return Motion(poses[:, :3, 3].copy(), Rotation.from_matrix(poses[:, :3, :3]))
+
+
+def _joint_poses(robot: Robot, q: np.ndarray, joints: list[int]) -> dict[int, np.ndarray]:
+    data, poses = robot.model.createData(), {joint: np.empty((len(q), 4, 4)) for joint in joints}
+    placements = data.oMi
+    for k, row in enumerate(q):
+        pin.forwardKinematics(robot.model, data, robot.configuration(row))
+        for joint, array in poses.items():
+            array[k] = placements[joint].homogeneous
+    return poses
+
+
+def _robot(name: str, robot: Robot, q: np.ndarray, colour: tuple[float, ...], reader: looks.MeshReader) -> list[Actor]:
+    """The links and wheels, and last the tool."""
+    parts = looks.arm_parts(robot, colour, reader, q @ robot.gearing.T + robot.shift)
+    (base, X_base), (tool, X_tool) = robot.base_frame, robot.frames[robot.tool]
+    parts.setdefault(base, []).extend(part.moved(X_base) for part in looks.base_parts(robot, colour))
+    poses = _joint_poses(robot, q, sorted({*parts, tool}))
+    actors = [Actor(f"{name}/link_{joint}", parts[joint], _motion(poses[joint])) for joint in parts if parts[joint]]
+    if robot.wheeled:
+        body, yaw = _motion(poses[base]), (q[1:, 2] + q[:-1, 2]) / 2
+        driven = np.cumsum(np.append(0, np.diff(q[:, 0]) * np.cos(yaw) + np.diff(q[:, 1]) * np.sin(yaw)))
+        for side, y in (("left", robot.track / 2), ("right", -robot.track / 2)):
+            spin = Rotation.from_rotvec(np.outer((driven - y * q[:, 2]) / robot.wheel_radius, (0, 1, 0)))
+            motion = Motion(body.position + body.rotation.apply((0, y, robot.wheel_radius)), body.rotation * spin)
+            actors.append(Actor(f"{name}/{side}_wheel", looks.wheel(robot.wheel_radius), motion))
+    tip = solid("sphere", 0.6 * looks.girth(robot), (0, 0, 0), looks.DARK)
+    return [*actors, Actor(f"{name}/tool", [tip], _motion(poses[tool] @ X_tool))]
+
+
+def _object(team: Team, reader: looks.MeshReader, actual: Motion, desired: Motion) -> list[Actor]:
+    """The ghost is a little larger than the object, so that it shows even where the two agree."""
+    parts = looks.object_parts(team, reader)
+    box = corners(parts)
+    size, centre = np.maximum(np.ptp(box, axis=0), 1e-3), box.mean(axis=0)
+    grown = scaling(1 + 0.02 * size.max() / size, centre) @ scaling(1, -centre)
+    ghost = [Part(part.mesh, GHOST, grown @ part.placement) for part in parts]
+    return [Actor("object", parts + looks.handles(team, parts), actual), Actor("ghost", ghost, desired)]
+
+
+def _arrow(name: str, start: np.ndarray, vector: np.ndarray, length: float, colour: tuple[float, ...]) -> Actor:
+    """An arrow that grows with `vector` up to twice its usual length."""
+    stretch = (np.linalg.norm(vector, axis=1) / length).clip(1e-4, 2)
+    polar, azimuth = np.arctan2(np.hypot(*vector.T[:2]), vector[:, 2]), np.arctan2(vector[:, 1], vector[:, 0])
+    turn = Rotation.from_euler("yz", np.column_stack([polar, azimuth]))
+    width = np.minimum(3 * stretch, 1)
+    return Actor(name, looks.arrow(length, colour), Motion(start, turn), np.column_stack([width, width, stretch]))
+
+
+def _outline(actors: list[Actor], diverged: bool) -> np.ndarray:
+    """A run that blew up is outlined as it was before its parts flew apart."""
+    boxes = []
+    for actor in actors:
+        box = corners(actor.parts) * (1 if actor.scale is None else actor.scale[:, None])
+        boxes.append((actor.motion.position[:, None] + box @ actor.motion.rotation.as_matrix().mT).astype(np.float32))
+    outline = np.concatenate(boxes, axis=1)
+    if diverged:
+        size, centre = np.ptp(outline, axis=1).max(axis=1), outline.mean(axis=1)
+        leap = np.linalg.norm(np.diff(centre, axis=0, prepend=centre[:1]), axis=1)
+        wild = np.flatnonzero(np.maximum(size, leap) > 5 * size[0])
+        if len(wild):
+            outline[wild[0] :] = outline[wild[0] - 1]
+    return outline
+
+
+def _floor(outline: np.ndarray) -> list[Part]:
+    """A chequerboard under the whole motion, in squares of half a metre unless that takes too many."""
+    low, high = outline.min(axis=(0, 1))[:2], outline.max(axis=(0, 1))[:2]
+    margin = max(0.2 * float(np.ptp(outline[0], axis=0).max()), 0.01 * float((high - low).max()))
+    tile = 0.5
+    while np.prod((high - low + 2 * margin) / tile + 2) > 8000:
+        tile *= 2
+    first, last = np.floor((low - margin) / tile), np.ceil((high + margin) / tile)
+    cells = np.mgrid[first[0] : last[0], first[1] : last[1], 0:1].reshape(3, -1).T
+    square, parts = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]]), []
+    for parity, colour in enumerate(TILES):
+        vertices = tile * (cells[cells.sum(axis=1) % 2 == parity, None] + square).reshape(-1, 3)
+        faces = (np.arange(0, len(vertices), 4)[:, None, None] + np.array([[0, 1, 2], [0, 2, 3]])).reshape(-1, 3)
+        parts += [Part(Mesh(vertices, faces), colour)] * bool(len(faces))
+    return parts

@@ -1,0 +1,49 @@
+"""A result's arrays as one table, for a spreadsheet."""
+
+import csv
+import math
+import os
+from pathlib import Path
+
+import numpy as np
+
+from coop import files
+from coop.result import Result
+
+WRENCH = ("fx", "fy", "fz", "mx", "my", "mz")
+SPATIAL = ("x", "y", "z", "rx", "ry", "rz")
+ROWS_AT_ONCE = 2048
+
+
+def as_text(cell: str) -> str:
+    """A cell that a spreadsheet will not take for a formula."""
+    return f"'{cell}" if cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def _columns(result: Result, array: str) -> list[str]:
+    shape, robots = result[array].shape[1:], [robot.name for robot in result.scenario.robots]
+    errors = ("error", "error_rate")
+    if array in ("q", "v", "a", "tau") or (array in errors and result.scenario.object is None):
+        return [f"{joint}/{array}" for joint in result.joint_names]
+    if array in ("wrench", "internal_wrench", "wheel_torque"):
+        parts = ("left", "right") if array == "wheel_torque" else WRENCH
+        return [f"{robot}/{array}/{part}" for robot in robots for part in parts]
+    if array in ("grasp_gap", "tip_margin"):
+        return [f"{robot}/{array}" for robot in robots]
+    if array in (*errors, "object_position", "object_quaternion", "object_twist", "object_acceleration"):
+        return [f"{array}/{part}" for part in ("xyzw" if shape == (4,) else SPATIAL[: shape[0]])]
+    return ["/".join([array, *map(str, entry)]) for entry in np.ndindex(shape)]
+
+
+def write_csv(result: Result, path: str | os.PathLike[str]) -> None:
+    """A row for each saved sample and a column for each number, with every digit kept."""
+    count = len(result.t)
+    sampled = [name for name, a in result.arrays.items() if a.dtype.kind in "fiub" and a.shape[:1] == (count,)]
+    sampled.sort(key=lambda name: name != "t")
+    tables = [result[name].reshape(count, math.prod(result[name].shape[1:])) for name in sampled]
+    with files.replacing(Path(path)) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        # Quoted, so that a spreadsheet that splits at semicolons finds no formula inside a name either.
+        header = [as_text(column) for name in sampled for column in _columns(result, name)]
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerow(header)
+        for start in range(0, count, ROWS_AT_ONCE):
+            csv.writer(file).writerows(np.hstack([table[start : start + ROWS_AT_ONCE] for table in tables]).tolist())

@@ -1,0 +1,65 @@
+"""What the views need of a result beyond its arrays: its robots, and the motion that was asked for."""
+
+import weakref
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from coop.errors import InputError
+from coop.result import Result
+from coop.team.team import Team
+
+HUGE = 1e30  # the last samples of a blow-up pass this, and are not drawn
+
+_teams: "weakref.WeakKeyDictionary[Result, Team]" = weakref.WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Motion:
+    """A frame's position (K × 3) and K rotations, in the world."""
+
+    position: np.ndarray
+    rotation: Rotation
+
+
+def team_of(result: Result) -> Team:
+    """The team that made a result, built again from the robot files that its scenario names."""
+    if result not in _teams:
+        advice = "restore them, or correct `model` in the result's scenario.toml"
+        try:
+            team = Team(result.scenario)
+        except InputError as error:
+            raise InputError(f"{error}. A result is drawn from the robot files that made it: {advice}") from None
+        if team.joint_names != result.joint_names.tolist():
+            raise InputError(f"{result.scenario._source}: the robot files have other joints than the result: {advice}")
+        _teams[result] = team
+    return _teams[result]
+
+
+def held(values: np.ndarray) -> np.ndarray:
+    """Samples in which each that is not finite repeats the last that was."""
+    good = (np.abs(values) < HUGE).all(axis=tuple(range(1, values.ndim)))
+    if good.all():
+        return values
+    last = np.maximum.accumulate(np.where(good, np.arange(len(values)), 0))
+    return np.nan_to_num(values[last]).clip(-HUGE, HUGE)
+
+
+def object_motion(result: Result) -> Motion:
+    """Of the centre of mass."""
+    quaternion = held(result.object_quaternion).copy()
+    quaternion[~quaternion.any(axis=1), 3] = 1
+    return Motion(held(result.object_position), Rotation.from_quat(quaternion))
+
+
+def desired_motion(result: Result) -> Motion:
+    """p_d = p + e[:3] and R_d = exp(e[3:]) R."""
+    actual, error = object_motion(result), held(result.error)
+    return Motion(actual.position + error[:, :3], Rotation.from_rotvec(error[:, 3:].copy()) * actual.rotation)
+
+
+def title_of(result: Result) -> str:
+    count = len(result.scenario.robots)
+    robots = "one robot" if count == 1 else f"{count} robots"
+    return result.scenario.title or f"A {'run of' if result.scenario.object is None else 'carry by'} {robots}"

@@ -1,0 +1,93 @@
+"""All that knows of meshcat: its viewer's script, and a scene in the form that viewer.js hands to that viewer.
+
+meshcat's Python side and its server are not used. The page drives the viewer itself, so it needs neither.
+"""
+
+import base64
+import functools
+import importlib.util
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coop.errors import CoopError
+from coop.views import camera
+from coop.views.meshes import Mesh, Part
+from coop.views.scene import SKY, Scene
+
+ASPECT = 1.25
+
+
+@functools.cache
+def viewer_script() -> str:
+    """meshcat's bundle, after the licences that must go with a copy of it."""
+    spec = importlib.util.find_spec("meshcat")
+    if spec is None or spec.origin is None:
+        raise CoopError("the animation needs meshcat, which is not installed: pip install meshcat==0.3.2")
+    folder = Path(spec.origin).parent / "viewer"
+    bundled = json.loads((folder / "dist/main.min.js.THIRD_PARTY_LICENSES.json").read_text(encoding="utf-8"))
+    notices = ["meshcat", (folder / "LICENSE").read_text(encoding="utf-8")]
+    notices += [f"{item['name']} ({item['license']})\n{item.get('licenseText') or ''}" for item in bundled]
+    comment = "\n".join(notices).replace("*/", "* /").replace("<", "(").replace(">", ")")
+    return f"/*\n{comment}\n*/\n" + (folder / "dist/main.min.js").read_text(encoding="utf-8")
+
+
+def _packed(array: np.ndarray, kind: str = "<f4") -> str:
+    return base64.b64encode(np.ascontiguousarray(array, kind).tobytes()).decode()
+
+
+def _track(values: np.ndarray) -> str:
+    """One that never changes keeps a single frame."""
+    return _packed(values[:1] if (values == values[0]).all() else values)
+
+
+def _view(view: camera.Camera) -> dict[str, Any]:
+    return {"target": view.target.tolist(), "eye": view.eye.tolist(), "distance": view.distance}
+
+
+def encode(scene: Scene) -> dict[str, Any]:
+    """JSON, with arrays as base64. A mesh that several parts share is stored once."""
+    meshes: dict[Mesh, int] = {}
+
+    def described(parts: list[Part]) -> list[dict[str, Any]]:
+        return [
+            {
+                "mesh": meshes.setdefault(part.mesh, len(meshes)),
+                "colour": part.colour,
+                "matrix": part.placement.T.ravel().round(9).tolist(),
+            }
+            for part in parts
+        ]
+
+    actors = [
+        {
+            "name": actor.name,
+            "parts": described(actor.parts),
+            "position": _track(actor.motion.position),
+            "quaternion": _track(actor.motion.rotation.as_quat()),
+            "scale": _track(np.ones((1, 3)) if actor.scale is None else actor.scale),
+        }
+        for actor in scene.actors
+    ]
+    near, shifts = camera.following(scene.outline, ASPECT)
+    return {
+        "actors": actors,
+        "paths": described(scene.paths),
+        "floor": described(scene.floor),
+        "meshes": [
+            {
+                "vertices": _packed(mesh.vertices),
+                "faces": _packed(mesh.faces, "<u4" if len(mesh.vertices) >= 0xFFFF else "<u2"),
+            }
+            for mesh in meshes
+        ],
+        "whole": _view(camera.framing(scene.outline, ASPECT)),
+        "near": _view(near),
+        "shifts": _packed(shifts),
+        "aspect": ASPECT,
+        "slope": camera.SLOPE,
+        "sun": camera.SUN.tolist(),
+        "sky": SKY,
+    }
