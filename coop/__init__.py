@@ -21,6 +21,11 @@ _HOMES = {
     "Result": "result",
     "Summary": "result",
     "load_result": "result",
+    "sweep": "sweeps.sweep",
+    "Sweep": "sweeps.table",
+    "load_sweep": "sweeps.store",
+    "stability": "analysis.stability",
+    "Stability": "analysis.stability",
     "Controller": "control.interface",
     "Gain": "control.interface",
     "pose_error": "control.interface",
@@ -29,12 +34,16 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from coop.analysis.stability import Stability, stability
     from coop.control.interface import Controller, Gain, pose_error
     from coop.control.observation import Observation
     from coop.errors import ControllerError, CoopError, InputError
     from coop.result import Result, Summary, load_result
     from coop.scenario.scenario import Scenario, load_scenario
     from coop.simulation.simulate import simulate
+    from coop.sweeps.store import load_sweep
+    from coop.sweeps.sweep import sweep
+    from coop.sweeps.table import Sweep
     from coop.team.coupling import Coupling
     from coop.team.parts import State
     from coop.team.team import Team

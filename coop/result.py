@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import platform
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,12 +12,21 @@ from typing import Any
 import numpy as np
 import pinocchio as pin
 
+import coop
 from coop import files
 from coop.errors import InputError, choices
 from coop.scenario.scenario import Scenario, load_scenario
 from coop.team.parts import State
 
 FORMAT_VERSION = 1
+
+
+def versions() -> dict[str, str]:
+    """Of the software that a result depends on."""
+    import numba
+
+    modules = {module.__name__: module.__version__ for module in (coop, np, pin, numba)}
+    return {**modules, "python": platform.python_version()}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The `coop` command. Each subcommand imports what it needs only when it runs, so `coop --help` is quick."""
 
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -8,11 +9,12 @@ from typing import Annotated
 import typer
 
 import coop
-from coop.cli import run
+from coop.cli import run, stability, sweep
 from coop.errors import CoopError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(run.run)
+for _command in (run.run, sweep.sweep, stability.stability):
+    app.command()(_command)
 
 
 def _print_version(asked: bool) -> None:
@@ -35,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and sweeps use processes
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files and workers are cleaned up
     try:
         app(args=arguments, prog_name="coop")

@@ -31,7 +31,7 @@ class Controller:
     """Compile `torque` with Numba. It then sees the numbers and arrays among the attributes, and no other methods."""
 
     signals: ClassVar[tuple[str, ...]] = ()
-    """Attributes that `torque` sets, numbers or arrays, to be saved and plotted. One called `lyapunov` is V."""
+    """Attributes that `torque` sets, numbers or arrays, to be saved and plotted."""
 
     reads_wrench: ClassVar[bool] = True
     """False leaves the wrench sensors out of the simulation, which is a little faster. `s.wrench` is then zero."""
@@ -43,6 +43,10 @@ class Controller:
     def torque(self, s: Observation) -> np.ndarray:
         """The n generalised forces, in the order of `joint_names`. A law with state also sets `s.state_rate[:]`."""
         raise NotImplementedError("a Controller needs a method torque(self, s)")
+
+    def lyapunov_function(self, error: np.ndarray, error_rate: np.ndarray) -> np.ndarray:
+        """V for each row of the saved e and ė; by default ½ (eᵀe + ėᵀė). A signal called `lyapunov` replaces it."""
+        return 0.5 * (np.square(error).sum(axis=1) + np.square(error_rate).sum(axis=1))
 
 
 def pose_error(

@@ -28,6 +28,25 @@ def _fill(target: Any, source: Any) -> Any:
     return compiled
 
 
+def linear_feedback(K: np.ndarray, e: np.ndarray, C: np.ndarray, rate: np.ndarray) -> np.ndarray:
+    """−K e − C ė. Compiled, it is one loop, where BLAS calls would cost more than a robot's dynamics."""
+    return -K @ e - C @ rate
+
+
+@overload(linear_feedback, jit_options=OPTIONS, strict=False)
+def _linear_feedback(K: Any, e: Any, C: Any, rate: Any) -> Any:
+    def compiled(K: np.ndarray, e: np.ndarray, C: np.ndarray, rate: np.ndarray) -> np.ndarray:
+        out = np.empty(len(K))
+        for i in range(len(K)):
+            total = 0.0
+            for j in range(len(e)):
+                total -= K[i, j] * e[j] + C[i, j] * rate[j]
+            out[i] = total
+        return out
+
+    return compiled
+
+
 def to_array(value: Any) -> np.ndarray:
     """A new array from a record's Vec3, Spatial or Mat3."""
     return value.T.copy()

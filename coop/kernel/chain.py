@@ -40,7 +40,7 @@ def _weigh(link: Link, p: Vec3, R: Mat3, twist: Spatial, acceleration: Spatial) 
 
 @kernel
 def outward(robot: Mechanism, accelerating: bool) -> None:
-    """From the root to the tool, with q̈ = `robot.a` or q̈ = 0."""
+    """From the root to the tool, with q̈ = 0; or, if `accelerating`, the kinematics alone with q̈ = `robot.a`."""
     robot.origin = Vec3(robot.q[0], robot.q[1], 0.0) if robot.mobile else ZERO
     p, R, twist, acceleration = ZERO - robot.origin, IDENTITY, REST, REST
     for link in robot.links:
@@ -59,7 +59,7 @@ def outward(robot: Mechanism, accelerating: bool) -> None:
             own_twist, own_acceleration = Spatial(ZERO, axis * v), Spatial(ZERO, axis * a + cross(w, axis) * v)
         acceleration = point_acceleration(twist, acceleration, r) + own_acceleration
         p, twist = p + r, twist_at(twist, r) + own_twist
-        if link.mass > 0.0 or link.inertia.x.x + link.inertia.y.y > 0.0:
+        if not accelerating and (link.mass > 0.0 or link.inertia.x.x + link.inertia.y.y > 0.0):
             _weigh(link, p, R, twist, acceleration)
     r = R @ robot.tool_offset
     robot.tool_position = robot.origin + p + r

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 import numba
 from llvmlite import ir
-from numba.core import event
+from numba.core import cgutils, event
 from numba.extending import intrinsic, overload
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -80,14 +80,14 @@ class Routine:
 
     @functools.cached_property
     def _compiled(self) -> Any:
-        compile_ = numba.cfunc(numba.int64(self._record.numba_type), cache=self._cached, **self._options)
-        if not self._cached:
-            return compile_(self._function)
-        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
+        usual = numba.config.CACHE_DIR, numba.config.SLP_VECTORIZE
+        numba.config.CACHE_DIR, numba.config.SLP_VECTORIZE = str(cache_folder()), 1
         try:  # Numba renames finished files into place, and a routine has one signature: processes cannot mix them up.
-            return compile_(self._function)
+            return numba.cfunc(numba.int64(self._record.numba_type), cache=self._cached, **self._options)(
+                self._function
+            )
         finally:
-            numba.config.CACHE_DIR = usual
+            numba.config.CACHE_DIR, numba.config.SLP_VECTORIZE = usual
 
     @functools.cached_property
     def address(self) -> int:
@@ -123,6 +123,22 @@ def _call_address(_: Any, address: Any, record: Any) -> Any:
 @overload(invoke, jit_options={"forceinline": True}, strict=False)
 def _invoke(routine: Any, record: Any) -> Any:
     return lambda routine, record: _call_address(routine, record)
+
+
+@intrinsic(prefer_literal=True)
+def registers(_: Any, size: Any) -> Any:
+    """A scratch array of constant size on the stack. It ends up in registers once the loops over it are unrolled."""
+    array_type = numba.float64[::1]
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        block = cgutils.alloca_once(builder, ir.ArrayType(ir.DoubleType(), size.literal_value))
+        data, word = builder.bitcast(block, ir.DoubleType().as_pointer()), cgutils.intp_t(8)
+        array = context.make_array(array_type)(context, builder)
+        shape = [cgutils.intp_t(size.literal_value)]
+        context.populate_array(array, data=data, shape=shape, strides=[word], itemsize=word, meminfo=None)
+        return array._getvalue()
+
+    return array_type(size), generate
 
 
 @contextlib.contextmanager

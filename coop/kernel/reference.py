@@ -4,7 +4,7 @@ import math
 
 from coop.kernel.chain import outward
 from coop.kernel.compiler import Routine, kernel
-from coop.kernel.record import Floats, Record, Table
+from coop.kernel.record import Floats, Ints, Record, Table
 from coop.kernel.rotations import about_z, from_quaternion
 from coop.kernel.system import Mechanism
 from coop.kernel.vectors import (
@@ -32,6 +32,7 @@ class Curve(Record):
 
     breaks: Floats
     coefficients: Table  # a row for each piece and channel, highest power first
+    moving: Ints  # the channels that are not constant
     piece: int
     value: Floats
     rate: Floats
@@ -62,7 +63,7 @@ def _evaluate(curve: Curve, t: float) -> None:
         piece += 1
     curve.piece = piece
     s, moving = min(t, breaks[-1]) - breaks[piece], 1.0 if t <= breaks[-1] else 0.0
-    for channel in range(channels):
+    for channel in curve.moving:
         value, rate, half_acceleration = 0.0, 0.0, 0.0
         for power in range(coefficients.shape[1]):
             half_acceleration = half_acceleration * s + rate

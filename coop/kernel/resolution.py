@@ -14,7 +14,7 @@ import math
 from coop.kernel.belief import Belief, Reach
 from coop.kernel.compiler import Routine, inlined, kernel
 from coop.kernel.posture import measure_shortfall, set_posture
-from coop.kernel.symmetric import add_outer, diagonalise, factor, reset, row, solve, times
+from coop.kernel.symmetric import add_outer, diagonalise, factor, inverse_trace, reset, row, solve, times
 from coop.kernel.system import Grasp, heading, held_part, load_wrench
 from coop.kernel.vectors import (
     IDENTITY,
@@ -54,21 +54,27 @@ def _form_gram(reach: Reach) -> None:
 
 @kernel
 def is_regular(reach: Reach, threshold: float) -> bool:
-    """Whether every singular value that is not zero by structure is above `threshold`.
+    """Whether every singular value that is not zero by structure is above `threshold`. If so, `gram` is factored.
 
-    The directions of the zero ones are found by inverse iteration, noted as weak, and given the value 1 in `gram`.
+    The directions of the zero ones are noted as weak, and given the value 1 in `gram`. They are found by inverse
+    iteration, unless the last ones still serve.
     """
+    gram = reach.gram
     _form_gram(reach)
     reach.weak_count = reach.grasp.rows - reach.rank
     for k in range(reach.weak_count):
-        factor(reach.gram, 1e-13, 1e-14)
-        u = solve(reach.gram, solve(reach.gram, _SKEW))
-        u = u * (1.0 / math.sqrt(u @ u))
-        if not u @ times(reach.gram, u) < 1e-13:
-            return False
+        u = reach.weak[k]
+        if not (u @ u > 0.5 and times(gram, u) @ times(gram, u) < 1e-29):
+            factor(gram, 1e-13, 1e-14)
+            u = solve(gram, solve(gram, _SKEW))
+            u = u * (1.0 / math.sqrt(u @ u))
+            if not u @ times(gram, u) < 1e-13:
+                return False
         reach.weak[k], reach.weak_weight[k] = u, RIGIDITY
-        add_outer(reach.gram, 1.0, u)
-    return factor(reach.gram, -threshold * threshold, 1e-30)
+        add_outer(gram, 1.0, u)
+    if factor(gram, 0.0, 1e-30) and inverse_trace(gram) * threshold * threshold < 1.0:  # Σ 1/σ² bounds each 1/σ²
+        return True
+    return factor(gram, -threshold * threshold, 1e-30) and factor(gram, 0.0, 1e-30)
 
 
 @kernel
@@ -82,7 +88,6 @@ def find_singular_values(reach: Reach) -> None:
 def _invert(reach: Reach, threshold: float) -> None:
     """Make `gram` solve with (J Jᵀ)⁺, and list the weak directions."""
     if is_regular(reach, threshold):
-        factor(reach.gram, 0.0, 1e-30)
         return
     find_singular_values(reach)
     reach.weak_count, most = 0, DAMPING * threshold * threshold

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import numpy as np
 
-from coop.kernel.compiler import inlined, kernel
+from coop.kernel.compiler import inlined, kernel, registers
 from coop.kernel.record import Record, Square6, inline_array
-from coop.kernel.vectors import REST, Mat3, Spatial, Vec3, read_spatial
+from coop.kernel.vectors import REST, Mat3, Spatial, Vec3, read_spatial, write_spatial
 
 
 class Symmetric(Record):
-    entries: Square6
+    entries: Square6  # only the upper triangle is kept
     rows: Square6  # L⁻¹ after `factor`; the eigenvectors after `diagonalise`
     weights: Annotated[np.ndarray, inline_array(6)]
     scratch: Square6
@@ -31,41 +31,38 @@ def reset(m: Symmetric, diagonal: float) -> None:
         m.entries[i, i] = diagonal
 
 
-@inlined
-def _add_row(m: Symmetric, i: int, x: Spatial) -> None:
-    for j in range(3):
-        m.entries[i, j] += x.linear[j]
-        m.entries[i, 3 + j] += x.angular[j]
-
-
 @kernel
 def add_outer(m: Symmetric, weight: float, x: Spatial) -> None:
     """m += weight · x xᵀ"""
-    for i in range(3):
-        _add_row(m, i, x * (weight * x.linear[i]))
-        _add_row(m, 3 + i, x * (weight * x.angular[i]))
+    values = registers(6)
+    write_spatial(values, 0, x)
+    for i in range(6):
+        for j in range(6):
+            if j >= i:
+                m.entries[i, j] += weight * values[i] * values[j]
 
 
 @kernel
 def factor(m: Symmetric, shift: float, floor: float) -> bool:
     """Invert m + shift · I through L D Lᵀ. Pivots are kept above `floor`; returns whether all were."""
-    a, inverse, definite = m.scratch, m.rows, True
+    a, inverse, definite = registers(36), registers(36), True
     for i in range(6):
         for j in range(6):
-            a[i, j] = m.entries[i, j]
-            inverse[i, j] = 1.0 if i == j else 0.0
+            a[6 * i + j], inverse[6 * i + j] = m.entries[i, j], 1.0 if i == j else 0.0
     for k in range(6):
-        pivot = a[k, k] + shift
+        pivot = a[7 * k] + shift
         definite &= pivot > floor
         m.weights[k] = weight = 1.0 / max(pivot, floor)
         for i in range(6):
-            if i > k:
-                multiplier = a[k, i] * weight
-                for j in range(6):
-                    if j >= i:
-                        a[i, j] -= multiplier * a[k, j]
-                    if j <= k:
-                        inverse[i, j] -= multiplier * inverse[k, j]
+            multiplier = a[6 * k + i] * weight
+            for j in range(6):
+                if k < i <= j:
+                    a[6 * i + j] -= multiplier * a[6 * k + j]
+                if j <= k < i:
+                    inverse[6 * i + j] -= multiplier * inverse[6 * k + j]
+    for i in range(6):
+        for j in range(6):
+            m.rows[i, j] = inverse[6 * i + j]
     return definite
 
 
@@ -78,11 +75,22 @@ def solve(m: Symmetric, b: Spatial) -> Spatial:
 
 
 @kernel
+def inverse_trace(m: Symmetric) -> float:
+    total = 0.0
+    for k in range(6):
+        total += m.weights[k] * (row(m, k) @ row(m, k))
+    return total
+
+
+@kernel
 def times(m: Symmetric, x: Spatial) -> Spatial:
-    y = REST
-    for i in range(3):
-        y = y + read_spatial(m.entries[i], 0) * x.linear[i] + read_spatial(m.entries[3 + i], 0) * x.angular[i]
-    return y
+    values, product = registers(6), registers(6)
+    write_spatial(values, 0, x)
+    for i in range(6):
+        product[i] = 0.0
+        for j in range(6):
+            product[i] += m.entries[min(i, j), max(i, j)] * values[j]
+    return read_spatial(product, 0)
 
 
 @kernel
@@ -92,7 +100,7 @@ def diagonalise(m: Symmetric) -> None:
     for i in range(6):
         trace += m.entries[i, i]
         for j in range(6):
-            a[i, j] = m.entries[i, j]
+            a[i, j] = m.entries[min(i, j), max(i, j)]
             vectors[i, j] = 1.0 if i == j else 0.0
     for _ in range(30):
         turned = False

@@ -152,6 +152,12 @@ class Robot:
         jacobians = np.array([self.jacobian(q) @ self.allowed(q) for q in poses])
         return {rows: int(np.linalg.matrix_rank(jacobians[:, :rows], tol=1e-7).max()) for rows in (3, 6)}
 
+    def conditioning(self, q: np.ndarray) -> float:
+        """The smallest singular value of J's held rows that is not zero at every pose."""
+        rows = 3 if self.spec.grasp.type == "ball" else 6
+        values = np.linalg.svd((self.jacobian(q) @ self.allowed(q))[:rows], compute_uv=False)
+        return float(values[self.ranks[rows] - 1])
+
     @functools.cached_property
     def warnings(self) -> list[str]:
         odd = [name for name, link in self.links.items() if link.inertia.any() and not is_physical(link.inertia)]

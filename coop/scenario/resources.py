@@ -14,7 +14,7 @@ class Resources:
     """
 
     def __init__(self) -> None:
-        self._entries: dict[Hashable, tuple[object, Any]] = {}
+        self._entries: dict[tuple[str, Hashable], tuple[object, Any]] = {}
         self._travelled = False
 
     def get(self, path: str, read: Callable[[], T], variant: Hashable = None) -> T:
@@ -23,8 +23,8 @@ class Resources:
             entry = self._entries[path, variant] = (_stamp(path), read())
         return entry[1]
 
-    def contents(self) -> list[Any]:
-        return [content for _, content in self._entries.values()]
+    def paths(self) -> list[str]:
+        return sorted({path for path, _ in self._entries})
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_travelled": True}

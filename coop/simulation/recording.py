@@ -82,7 +82,7 @@ def read_arrays(loop: Loop, samples: Samples) -> dict[str, np.ndarray]:
         values, column = signals[:, column : column + math.prod(shape)], column + math.prod(shape)
         arrays[name if name == "lyapunov" and not shape else f"signal_{name}"] = values.reshape(count, *shape)
     if "lyapunov" not in arrays:
-        arrays["lyapunov"] = 0.5 * (np.square(arrays["error"]).sum(1) + np.square(arrays["error_rate"]).sum(1))
+        arrays["lyapunov"] = loop.law.controller.lyapunov_function(arrays["error"], arrays["error_rate"])
     if any(robot.wheeled for robot in team.robots):
         arrays["wheel_torque"] = np.zeros((count, len(team.robots), 2))
     for i, (robot, span) in enumerate(zip(team.robots, team.slices)):

@@ -2,19 +2,13 @@
 
 import math
 import os
-import platform
 from collections.abc import Callable
 
-import numba
-import numpy as np
-import pinocchio as pin
-
-import coop
 from coop.analysis.growth import ErrorTrace, Growth, measure_growth
 from coop.analysis.limits import limit_violations, limit_warnings
 from coop.control.interface import Controller
 from coop.kernel import run as kernel
-from coop.result import Result, Summary
+from coop.result import Result, Summary, versions
 from coop.scenario.scenario import Scenario, as_scenario
 from coop.scenario.schema import ControllerSpec
 from coop.simulation.engine import Engine
@@ -94,11 +88,7 @@ def summarise(engine: Engine, growth: Growth) -> Summary:
         method=engine.method.name if engine.method else "",
         steps=engine.run.steps,
         warnings=engine.loop.warnings + limit_warnings(team, monitor),
-        versions={
-            "coop": coop.__version__,
-            "python": platform.python_version(),
-            **{module.__name__: module.__version__ for module in (np, pin, numba)},
-        },
+        versions=versions(),
     )
 
 

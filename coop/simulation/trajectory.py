@@ -18,7 +18,10 @@ def _curve(path: Path) -> Curve:
     value, rate, acceleration = np.zeros((3, channels))
     value[:] = path.coefficients[0, :, -1]
     table = np.ascontiguousarray(path.coefficients.reshape(-1, powers))
-    return Curve(breaks=path.breaks, coefficients=table, value=value, rate=rate, acceleration=acceleration)
+    moving = np.flatnonzero(path.coefficients[:, :, :-1].any(axis=(0, 2)))
+    return Curve(
+        breaks=path.breaks, coefficients=table, moving=moving, value=value, rate=rate, acceleration=acceleration
+    )
 
 
 def build_trajectory(team: Team) -> Trajectory:

@@ -1,5 +1,6 @@
 """Assembly: inverse kinematics that puts a robot's tool on its grasp frame, within its joint limits."""
 
+import functools
 import math
 
 import numpy as np
@@ -63,15 +64,15 @@ class _Problem:
             ).x
         return np.clip(q, self.robot.lower, self.robot.upper)
 
-    def conditioning(self, q: np.ndarray) -> float:
-        rows = 3 if self.robot.spec.grasp.type == "ball" else 6
-        values = np.linalg.svd((self.robot.jacobian(q) @ self.robot.allowed(q))[:rows], compute_uv=False)
-        return float(values[self.robot.ranks[rows] - 1])
-
 
 def assemble(robot: Robot, X_WO: pin.SE3) -> np.ndarray:
     """The robot's coordinates with its tool on its grasp. Its `q` and `base.pose` are the first guess."""
-    problem, random = _Problem(robot, X_WO), np.random.default_rng(0)
+    return _assemble(robot, tuple(X_WO.homogeneous.flat))
+
+
+@functools.lru_cache(maxsize=256)
+def _assemble(robot: Robot, object_pose: tuple[float, ...]) -> np.ndarray:
+    problem, random = _Problem(robot, pin.SE3(np.reshape(object_pose, (4, 4)))), np.random.default_rng(0)
     low, high = np.maximum(robot.lower, robot.start - math.pi), np.minimum(robot.upper, robot.start + math.pi)
     solutions, misses = [], []
     for attempt in range(ATTEMPTS):
@@ -84,10 +85,10 @@ def assemble(robot: Robot, X_WO: pin.SE3) -> np.ndarray:
         misses.append(problem.miss(q))
         if np.linalg.norm(misses[-1]) < 1e-6:
             solutions.append(q)
-            if problem.conditioning(q) > REGULAR or len(solutions) == 8:
+            if robot.conditioning(q) > REGULAR or len(solutions) == 8:
                 break
     if solutions:
-        return max(solutions, key=problem.conditioning)
+        return max(solutions, key=robot.conditioning)
     miss = min(misses, key=lambda miss: float(miss @ miss))
     angle = f" and {np.linalg.norm(miss[3:]):.3g} rad" if problem.rows == 6 else ""
     raise InputError(

@@ -1,0 +1,45 @@
+"""What theory predicts for the points of a sweep. It is drawn beside the measurements, and never stands for them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from coop.analysis import margins
+from coop.analysis.stability import operating_point
+from coop.errors import CoopError
+from coop.scenario.scenario import Scenario
+from coop.scenario.schema import ModelSpec
+
+_SYMBOLS = ("controller.kp", "controller.kd", "controller.rate", "controller.delay")
+
+
+def closed_form_margin(scenario: Scenario, values: Mapping[str, np.ndarray]) -> np.ndarray | None:
+    """Positive where ë + c ė + k e = 0 is stable under a hold or a delay; None if that is not this scenario's law."""
+    spec, compliant = scenario.controller, any(robot.grasp.type == "compliant" for robot in scenario.robots)
+    if spec.type != "backstepping" or spec.model != ModelSpec() or compliant or not set(values) <= set(_SYMBOLS):
+        return None
+    from coop.control.backstepping import Backstepping
+
+    given = {"kp": Backstepping.kp, "kd": Backstepping.kd, **spec.model_dump()}
+    kp, kd, rate, delay = (values.get(key, given[key.partition(".")[2]]) for key in _SYMBOLS)
+    if isinstance(kp, list) or isinstance(kd, list) or (rate is not None and np.any(delay)):
+        return None
+    c, k = kp + kd, 1 + kp * kd
+    margin = np.minimum(c, k)
+    with np.errstate(all="ignore"):
+        if rate is not None:
+            return np.minimum(margin, np.minimum(c - k / (2 * rate), 2 * rate - c))
+        omega = np.sqrt((c**2 + np.sqrt(c**4 + 4 * k**2)) / 2)
+        return np.minimum(margin, (np.arctan2(c * omega, k) - omega * delay) * omega) if np.any(delay) else margin
+
+
+def linearised_growth(scenario: Scenario, changes: Mapping[str, Any]) -> float:
+    """The real part of the slowest pole of the error, or of any pole that grows. NaN if it cannot be had."""
+    try:
+        point = scenario.replace(changes)
+        poles, kinds = margins.modes(operating_point(point, 0.0)[0], point.controller.rate, point.controller.delay)
+    except (CoopError, np.linalg.LinAlgError):
+        return np.nan
+    counted = poles.real[np.isin(kinds, ("object", "joint")) | (poles.real > margins.MARGINAL)]
+    return float(counted.max()) if len(counted) else np.nan

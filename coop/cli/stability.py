@@ -1,0 +1,58 @@
+"""coop stability"""
+
+import itertools
+import json
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from coop.cli import common
+
+if TYPE_CHECKING:
+    from coop.analysis.stability import Stability
+
+
+def stability(
+    scenario: common.ScenarioName,
+    time: Annotated[float, typer.Option("--time", help="When to linearise, in seconds.")] = 0.0,
+    out: common.Out = None,
+    changes: common.Changes = None,
+    no_report: common.NoReport = False,
+    as_json: common.Json = False,
+) -> None:
+    """Linearise the closed loop: its poles, its lowest control rate and its longest delay."""
+    from coop import files
+
+    loaded, folder = common.load(scenario, changes), common.output_folder(out, scenario, "_stability")
+    with common.working("Linearising"):
+        from coop.analysis.stability import stability as analyse
+
+        found = analyse(loaded, time)
+        files.write_text(files.make_folder(folder) / "stability.json", json.dumps(found.to_dict(), indent=2) + "\n")
+        if not no_report:
+            from coop.views.stability import plot_poles
+            from coop.views.style import save_figure
+
+            save_figure(plot_poles(found).figure, folder, "poles")  # type: ignore[arg-type]
+    if as_json:
+        common.print_json(found.to_dict())
+        return
+    _print_summary(found)
+    print(f"Results are in {folder}")
+
+
+def _print_summary(found: "Stability") -> None:
+    print(f"{'Stable' if found.stable else 'Not stable'} at t = {found.time:g} s.")
+    rows = []
+    for pole, damping, kind in zip(found.poles, found.damping, found.kinds):
+        paired = abs(pole.imag) > 1e-4 * abs(pole) + 1e-5
+        if pole.imag >= 0 or not paired:
+            text = f"{round(pole.real, 6) + 0:.5g}" + (f" ± {pole.imag:.4g}i" if paired else "")
+            rows.append((kind, text, f"{damping:.3f}" if abs(pole) > 2e-3 else "-"))
+    counted = [(*row, str(len(list(same)))) for row, same in itertools.groupby(rows)]
+    common.print_table([("mode", "pole (1/s)", "damping", "count"), *counted])
+    if found.min_rate is not None:
+        print(f"Lowest control rate: {found.min_rate:.4g} Hz")
+        print("Longest delay: " + ("no limit" if found.max_delay is None else f"{1000 * found.max_delay:.4g} ms"))
+    for note in found.notes:
+        print(f"note: {note}")

@@ -1,0 +1,1 @@
+"""Sweeps: one simulation for each point of a grid, or of a random sample."""

@@ -1,0 +1,64 @@
+"""Running one point of a sweep."""
+
+from typing import Any
+
+import numpy as np
+
+from coop.analysis.excitation import excite, has_start_error
+from coop.analysis.growth import ErrorTrace, Growth, measure_growth
+from coop.errors import CoopError
+from coop.scenario.scenario import Scenario
+from coop.simulation.engine import Engine
+from coop.simulation.loop import Loop
+from coop.simulation.simulate import error_traces, has_diverged, summarise
+from coop.sweeps.table import COLUMNS
+
+CURVE_POINTS = 256
+
+
+def _finish(scenario: Scenario) -> Engine:
+    engine = Engine(Loop(scenario))
+    engine.advance()
+    return engine
+
+
+def _judge(engine: Engine) -> Growth:
+    """Where something drives the error and hides its own motion, a twin run with another start error uncovers it."""
+    traces = error_traces(engine)
+    growth, size = measure_growth(traces, has_diverged(engine)), traces[0].size
+    died_away = growth.verdict == "stable" and size[len(size) // 2 :].max() < 0.03 * size[0]
+    if has_diverged(engine) or died_away or (growth.exact and growth.verdict != "undecided"):
+        return growth
+    twin = _finish(excite(engine.loop.scenario))
+    differences = [
+        ErrorTrace(own.spacing, other.values - own.values[: len(other.values)])
+        for own, other in zip(traces, error_traces(twin))
+        if own.spacing == other.spacing
+    ]
+    return measure_growth(differences, has_diverged(twin), free=True)
+
+
+def _curve(engine: Engine) -> list[list[float]]:
+    """Times, and the largest error since the time before."""
+    trace = error_traces(engine)[0]
+    starts = np.arange(0, len(trace.values), -(-len(trace.values) // CURVE_POINTS))
+    return [(starts * trace.spacing).tolist(), np.maximum.reduceat(trace.size, starts).tolist()]
+
+
+def failure(reason: str) -> dict[str, Any]:
+    return {**dict.fromkeys(COLUMNS), "status": "failed", "verdict": "undecided", "reason": " ".join(reason.split())}
+
+
+def run_point(base: Scenario, changes: dict[str, Any], keep_curve: bool) -> dict[str, Any]:
+    """The point's row. Whatever goes wrong becomes its reason."""
+    try:
+        scenario = base.replace(changes)
+        excited = not has_start_error(scenario)
+        engine = _finish(excite(scenario) if excited else scenario)
+        summary = summarise(engine, _judge(engine))
+    except CoopError as error:
+        return failure(str(error).removeprefix(f"{base._source}: "))
+    except Exception as error:
+        return failure(f"{type(error).__name__}: {error}")
+    row = {name: getattr(summary, name) for name in COLUMNS} | {"excited": excited}
+    return row | {"curve": _curve(engine)} if keep_curve else row

@@ -1,0 +1,45 @@
+"""The pictures and the page of a sweep."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from coop.result import versions
+from coop.sweeps.table import Sweep
+from coop.views.page import write_page
+from coop.views.style import save_figure
+from coop.views.sweep import metric_label, plot_error_curves, plot_metric, plot_stability_map
+
+MOST_ROWS = 100
+_SHOWN = ("status", "verdict", "growth_rate", "max_error", "peak_torque", "reason")
+
+
+def short(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}" if value == value else ""
+    return "" if value is None else str(value)
+
+
+def write_sweep_report(sweep: Sweep, folder: Path, metrics: Sequence[str] = ()) -> None:
+    plots: dict[str, tuple[str, Any]] = {"stability_map": ("Stability", plot_stability_map(sweep).figure)}
+    if sweep._curves:
+        plots["error_curves"] = ("Error", plot_error_curves(sweep).figure)
+    for metric in dict.fromkeys(["growth_rate", *metrics]):
+        plots[metric] = (metric_label(metric).partition(" (")[0].capitalize(), plot_metric(sweep, metric).figure)
+    for name, (_, figure) in plots.items():
+        save_figure(figure, folder, name)
+    table = None
+    if len(sweep) <= MOST_ROWS:
+        columns = [*sweep.keys, *_SHOWN]
+        table = columns, [[short(value) for value in row] for row in zip(*(sweep[name] for name in columns))]
+    write_page(
+        folder / "report.html",
+        title=f"{sweep.scenario.title or 'A scenario'}: a sweep of {', '.join(sweep.keys)}",
+        verdict=sweep._sentence(),
+        figures=[(name, str(count)) for name, count in sweep.counts.items() if count],
+        warnings=sweep.notes,
+        plots=list(plots.values()),
+        table=table,
+        scenario_toml=sweep.scenario.to_toml(),
+        versions=versions(),
+    )

@@ -1,0 +1,60 @@
+"""The linearised loop, against closed forms and against simulation."""
+
+import json
+
+import numpy as np
+import pytest
+
+import coop
+
+
+@pytest.mark.parametrize(("kp", "kd"), [(1000, 1000), (1000, -5), (1, -0.5), (30, 2)])
+def test_poles_are_those_of_the_error_law(carry, kp, kd):
+    found = coop.stability(carry.replace({"controller.kp": kp, "controller.kd": kd}), time=1.0)
+    expected, kinds = np.roots([1, kp + kd, 1 + kp * kd]), np.array(found.kinds)
+    misses = np.abs(found.poles[kinds == "object", None] / expected - 1)
+    assert ((misses < 1e-4).sum(axis=0) == 5).all()
+    assert np.sort(found.poles[kinds == "self-motion"].real) == pytest.approx([-5, -5, -4, -4], rel=1e-4)
+    assert len(found.poles) == 14
+    assert found.stable == (expected.real.max() < 0) == (found.min_rate is not None)
+
+
+def test_paper_gains_need_a_kilohertz(cli, tmp_path):
+    found = json.loads(cli("stability", "paper_carry", "--json", "--out", "out").stdout)
+    assert found["stable"]
+    assert found["min_rate"] == pytest.approx(1000, rel=0.02)
+    c, k = 2000, 1000001
+    omega = np.sqrt((c**2 + np.sqrt(c**4 + 4 * k**2)) / 2)
+    assert found["max_delay"] == pytest.approx(np.arctan(c * omega / k) / omega, rel=0.02)
+    assert found["time"] > 0
+    assert "singular" in found["notes"][0]
+    assert (tmp_path / "out/poles.png").exists()
+
+
+@pytest.mark.parametrize("gain", [10, 37, 1000])
+def test_sampled_and_delayed_loops_turn_unstable_where_predicted(carry, gain):
+    scenario = carry.replace(
+        {"controller.kp": gain, "controller.kd": gain, "reference": {"offset": [1e-4 if gain < 100 else 1e-6, 0, 0]}}
+    )
+    scenario = scenario.replace({"duration": 150 / gain})
+    found = coop.stability(scenario)
+    assert found.min_rate == pytest.approx(gain, rel=0.02)
+    for factor, verdict in ((0.93, "stable"), (1.07, "unstable")):
+        for change in ({"controller.rate": found.min_rate / factor}, {"controller.delay": found.max_delay * factor}):
+            assert coop.simulate(scenario.replace(change)).summary.verdict == verdict
+            assert coop.stability(scenario.replace(change)).stable == (verdict == "stable")
+
+
+@pytest.mark.parametrize(("rate", "delay"), [(70, 0.012), (130, 0.0205), (None, 0.022)])
+def test_slowest_pole_under_rate_and_delay_is_the_measured_rate(carry, rate, delay):
+    changes = {"controller.kp": 30, "controller.kd": 30, "controller.rate": rate, "controller.delay": delay}
+    scenario = carry.replace({**changes, "reference": {"offset": [1e-5, 0, 0]}, "duration": 3})
+    found = coop.stability(scenario)
+    predicted = found.poles[np.array(found.kinds) == "object"].real.max()
+    assert coop.simulate(scenario).summary.growth_rate == pytest.approx(predicted, rel=0.05, abs=0.1)
+
+
+def test_a_loop_that_strays_is_linearised_on_the_reference(carry):
+    found = coop.stability(carry.replace({"controller.kp": 100, "controller.kd": -50}), time=4.0)
+    assert found.poles[0] == pytest.approx(np.roots([1, 50, -4999]).max(), rel=1e-4)
+    assert "strays" in found.notes[0]
