@@ -72,7 +72,7 @@ def _captioned(image: Image.Image, result: Result, sample: int, note: str = "") 
     diverged = result.summary.status == "diverged" and sample == len(result.t) - 1
     size = image.height // 30
     font = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), size)
-    text = f"t = {result.t[sample]:.{2 if result.t[-1] >= 1 else 4}f} s{note}" + "   diverged" * diverged
+    text = f"t = {result.t[sample]:.{2 if result.t[-1] >= 1 else 4}f} s{note}" + ("   diverged" if diverged else "")
     ImageDraw.Draw(image).text((size, 0.7 * size), text, ALARM if diverged else INK, font)
     return image
 

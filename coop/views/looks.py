@@ -14,6 +14,7 @@ from coop.views.meshes import Colour, Part, corners, read_mesh, rod, scaling, so
 DARK = (0.2, 0.21, 0.24, 1.0)
 STEEL = (0.72, 0.74, 0.77, 1.0)
 CARGO = (0.8, 0.68, 0.52, 1.0)
+STRIPE = (0.6, 0.47, 0.32, 1.0)
 MESH_FACES = 240_000  # for all of a scene's mesh files together, which bounds the size of a page
 
 
@@ -99,7 +100,8 @@ def base_parts(robot: Robot, colour: Colour) -> list[Part]:
     guess = (6 * d, robot.track if robot.wheeled else 4.5 * d, float(np.clip(mount[2], 0.05, 0.3)))
     length, width, height = robot.base_size or (guess if robot.mobile else (3 * d, 3 * d, 0.02))
     radius = min(0.36 * height, 0.16 * length)
-    clearance = 0.6 * radius if robot.mobile else 0.0
+    height = min(height, max(mount[2], 0.06))  # an arm that is mounted low is not buried in its base
+    clearance = min(0.6 * radius, 0.4 * height) if robot.mobile else 0.0
     if robot.wheeled:  # the wheels stay in sight where the track is narrower than the body
         width = max(min(width, robot.track - 0.3 * robot.wheel_radius), 0.2 * width)
     parts = [solid("box", (length, width, height - clearance), (0, 0, (height + clearance) / 2), colour)]
@@ -135,7 +137,7 @@ def object_parts(team: Team, reader: MeshReader) -> list[Part]:
     X[:3, :3] = z_along(np.eye(3)[axis])
     size, stripe = np.array(spec.size), np.full(3, 0.03)  # without a stripe, a turn about the axis would not show
     stripe[axis], stripe[axis - 2] = 1 + 0.004 / size[axis], 0.9
-    marking = solid("box", size * stripe, centre, (0.6, 0.47, 0.32, 1.0))
+    marking = solid("box", size * stripe, centre, STRIPE)
     return [Part(unit("cylinder"), CARGO, scaling(size, centre) @ X), marking]
 
 

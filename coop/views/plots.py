@@ -16,19 +16,19 @@ from scipy.spatial.transform import Rotation
 from coop.errors import InputError
 from coop.result import Result
 from coop.views.panels import Curve, Panel, draw
-from coop.views.style import INK, robot_colour, series_colour, series_dash
+from coop.views.style import DASHES, INK, robot_colour, series_colour, series_dash
 from coop.views.subject import HUGE, desired_motion, object_motion, team_of
 
-AXIS_COLOURS = ("#aa4499", "#999933", "#332288")  # from Tol's muted palette, and no robot's colour
+AXIS_COLOURS = ("#ee8866", "#bbcc33", "#9988dd")  # no robot's colour, and light enough for dashes to show on them
 MOST_ARM_PANELS = 12
 MOST_SIGNAL_CURVES = 64
 
 
 def _robot_curve(result: Result, i: int, values: np.ndarray) -> Curve:
-    """In a small team the first robots get wider lines, so that equal curves all show."""
+    """In a small team each robot has its own dashes too, so that equal curves all show."""
     count = len(result.scenario.robots)
-    width = 1.2 + 1.4 * (count - 1 - i) / max(count - 1, 1) if count <= 4 else 1.1
-    return Curve(values, robot_colour(i, count), str(result.scenario.robots[i].name), width=width)
+    dash, width = (DASHES[i], 1.7) if count <= len(DASHES) else (DASHES[0], 1.1)
+    return Curve(values, robot_colour(i, count), str(result.scenario.robots[i].name), dash, width, rank=i)
 
 
 def _desired(values: np.ndarray) -> Curve:
@@ -117,11 +117,11 @@ def _per_robot(result: Result, name: str, unit: str, values: np.ndarray, magnitu
 
 
 def _plot_wrench(result: Result, array: str, ax: Any) -> Any:
-    wrench = _needs(result, array, "an [object]")
+    wrench, which = _needs(result, array, "an [object]"), "grasp" if array == "wrench" else "internal"
     if ax is not None and np.size(ax) <= 2:
-        sizes = (("force", "N", wrench[..., :3]), ("moment", "N m", wrench[..., 3:]))
+        sizes = ((f"{which} force", "N", wrench[..., :3]), (f"{which} moment", "N m", wrench[..., 3:]))
         return draw(result, [_per_robot(result, name, unit, _norm(part)) for name, unit, part in sizes], ax)
-    names = [(f"{kind} {axis}", unit) for kind, unit in (("force", "N"), ("moment", "N m")) for axis in "xyz"]
+    names = [(f"{which} {kind} {axis}", unit) for kind, unit in (("force", "N"), ("moment", "N m")) for axis in "xyz"]
     return draw(result, [_per_robot(result, *names[k], wrench[..., k]) for k in range(6)], ax, columns=3)
 
 
@@ -190,20 +190,30 @@ class Plot:
     figure: Figure
 
 
+PLOTS: dict[str, tuple[str, Callable[[Result], Any]]] = {
+    "tracking": ("Tracking", plot_tracking),
+    "error": ("Error", plot_error),
+    "torques": ("Joint torques", plot_torques),
+    "wheel_torques": ("Wheel torques", plot_wheel_torques),
+    "wrenches": ("Grasp wrenches, on the object, in world axes", plot_wrenches),
+    "internal_wrenches": ("Internal wrenches", plot_internal_wrenches),
+    "grasp_gap": ("Grasp gap", plot_grasp_gap),
+    "lyapunov": ("Lyapunov function", plot_lyapunov),
+    "signals": ("The law's signals", plot_signals),
+    "tip_margin": ("Tipping", plot_tip_margin),
+}
+
+
 def all_plots(result: Result) -> list[Plot]:
     """Every plot that has something to show of this run."""
-    arrays, carried = result.arrays, result.scenario.object is not None
-    giving = any(r.grasp.type == "compliant" or r.grasp.release_time is not None for r in result.scenario.robots)
-    listed = (
-        ("tracking", "Tracking", plot_tracking, True),
-        ("error", "Error", plot_error, True),
-        ("torques", "Joint torques", plot_torques, True),
-        ("wheel_torques", "Wheel torques", plot_wheel_torques, "wheel_torque" in arrays),
-        ("wrenches", "Grasp wrenches, on the object, in world axes", plot_wrenches, carried),
-        ("internal_wrenches", "Internal wrenches", plot_internal_wrenches, carried),
-        ("grasp_gap", "Grasp gap", plot_grasp_gap, giving and "grasp_gap" in arrays),
-        ("lyapunov", "Lyapunov function", plot_lyapunov, True),
-        ("signals", "The law's signals", plot_signals, bool(_signals(result))),
-        ("tip_margin", "Tipping", plot_tip_margin, "tip_margin" in arrays and (result.tip_margin < 0).any()),
-    )
-    return [Plot(name, title, np.ravel(plot(result))[0].figure) for name, title, plot, wanted in listed if wanted]
+    arrays, grasps = result.arrays, [robot.grasp for robot in result.scenario.robots]
+    wanted = {
+        "wheel_torques": "wheel_torque" in arrays,
+        "wrenches": "wrench" in arrays,
+        "internal_wrenches": "internal_wrench" in arrays,
+        "grasp_gap": "grasp_gap" in arrays and any(grasp.type == "compliant" for grasp in grasps),
+        "signals": bool(_signals(result)),
+        "tip_margin": "tip_margin" in arrays and bool((result.tip_margin < 0).any()),
+    }
+    chosen = [(name, title, plot) for name, (title, plot) in PLOTS.items() if wanted.get(name, True)]
+    return [Plot(name, title, np.ravel(plot(result))[0].figure) for name, title, plot in chosen]

@@ -90,6 +90,6 @@ class Painter:
             normals *= (np.where(facing, 1, -1) / (np.linalg.norm(normals, axis=1) + 1e-30))[:, None]
             light = 0.5 + 0.36 * (normals @ SUN).clip(0) + 0.3 * (normals @ BACK).clip(0)
             colours = np.column_stack([(batch.colours[:, :3] * light[:, None]).clip(0, 1), batch.colours[:, 3]])
-            drawn = facing | (batch in solids)
+            drawn = ~facing | (batch in solids)  # a ghost has only its far side, and so tints nothing inside it
             fill(batch.vertices, batch.faces[drawn], colours[drawn])
         return Image.fromarray(image).reduce(OVERSAMPLING)

@@ -1,5 +1,6 @@
 """The page of one run: its verdict, the animation beside the plots, and the scenario."""
 
+import contextlib
 import html
 import os
 from pathlib import Path
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 from coop import files
 from coop.result import Result
 from coop.views.page import Picture, fill, picture
-from coop.views.plots import Plot, all_plots
+from coop.views.plots import PLOTS, Plot, all_plots
 from coop.views.scene import GHOST, PATH, Scene, build_scene, frames_within
 from coop.views.style import robot_colour, save_figure
 from coop.views.subject import title_of
@@ -28,8 +29,21 @@ def write_report(result: Result, folder: str | os.PathLike[str]) -> list[Path]:
         png, pdf = save_figure(plot.figure, place, plot.name)
         written += [png, pdf]
         shown.append(_shown(plot, png))
-    files.write_text(place / "report.html", _page(result, shown, PAGE_POSES, autoplay=False))
+    page = _page(result, shown, PAGE_POSES, autoplay=False)
+    if (place / "report.html").is_file():
+        _remove_older_plots(place, written)
+    files.write_text(place / "report.html", page)
     return [*written, place / "report.html"]
+
+
+def _remove_older_plots(folder: Path, written: list[Path]) -> None:
+    """An earlier report's plot that this run lacks would pass for one of this run."""
+    for name in PLOTS:
+        pair = [folder / f"{name}.png", folder / f"{name}.pdf"]
+        if all(path.is_file() and path not in written for path in pair):
+            with contextlib.suppress(OSError):
+                for path in pair:
+                    path.unlink()
 
 
 def report_html(result: Result, *, autoplay: bool = False, poses: int = PAGE_POSES) -> str:

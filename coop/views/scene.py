@@ -17,10 +17,10 @@ from coop.views.meshes import Mesh, Part, corners, scaling, solid, tube
 from coop.views.style import robot_colour
 from coop.views.subject import Motion, desired_motion, held, object_motion, team_of
 
-GHOST = (0.1, 0.75, 0.75, 0.22)
+GHOST = (0.1, 0.75, 0.75, 0.4)
 PATH = (0.2, 0.22, 0.26, 1.0)
 TILES = ((0.9, 0.91, 0.925, 1.0), (0.855, 0.87, 0.89, 1.0))
-SKY = (0.965, 0.972, 0.98)
+SKY = (0.985, 0.99, 1.0)
 FARTHEST = 1e6  # m
 
 
@@ -128,7 +128,7 @@ def _object(team: Team, reader: looks.MeshReader, actual: Motion, desired: Motio
     box = corners(parts)
     size, centre = np.maximum(np.ptp(box, axis=0), 1e-3), box.mean(axis=0)
     grown = scaling(1 + 0.02 * size.max() / size, centre) @ scaling(1, -centre)
-    ghost = [Part(part.mesh, GHOST, grown @ part.placement) for part in parts]
+    ghost = [Part(part.mesh, GHOST, grown @ part.placement) for part in parts if part.colour != looks.STRIPE]
     return [Actor("object", parts + looks.handles(team, parts), actual), Actor("ghost", ghost, desired)]
 
 

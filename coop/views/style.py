@@ -4,7 +4,7 @@ import contextlib
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 import numpy as np
@@ -15,9 +15,11 @@ from matplotlib.figure import Figure
 
 from coop import files
 
+Dash = Literal["-", "--", ":", "-."]
+
 # Okabe and Ito's palette for colour-blind readers, without its yellow, which a white page hides.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555")
-DASHES = ("-", "--", ":", "-.")
+DASHES: tuple[Dash, ...] = ("-", "--", ":", "-.")
 INK, GRID, ALARM = "#22272e", "#e3e6ea", "#d55e00"
 DPI = 120
 
@@ -26,7 +28,7 @@ def series_colour(i: int) -> str:
     return PALETTE[i % len(PALETTE)]
 
 
-def series_dash(i: int) -> str:
+def series_dash(i: int) -> Dash:
     """The line style that tells series apart once the colours repeat."""
     return DASHES[i // len(PALETTE) % len(DASHES)]
 

@@ -18,7 +18,8 @@ function openScene(element, scene, times) {
     return geometry;
   });
 
-  // Flat and two-sided, so that a mesh with wrong normals or winding is still lit.
+  // Flat and two-sided, so that a mesh with wrong normals or winding is still lit. A ghost has only its far
+  // side, so that it does not tint the object inside it.
   function addParts(name, parts) {
     const group = viewer.scene_tree.find(name.split("/")).object;
     return parts.map((part) => {
@@ -26,7 +27,7 @@ function openScene(element, scene, times) {
       const mesh = new THREE.Mesh(geometries[part.mesh], new THREE.MeshPhongMaterial({
         color: new THREE.Color(red, green, blue), specular: 0x0a0a0a, flatShading: true,
         opacity, transparent: !solid, depthWrite: solid,
-        side: solid ? THREE.DoubleSide : THREE.FrontSide, shadowSide: THREE.DoubleSide,
+        side: solid ? THREE.DoubleSide : THREE.BackSide, shadowSide: THREE.DoubleSide,
       }));
       mesh.matrixAutoUpdate = false;
       mesh.matrix.fromArray(part.matrix);
@@ -56,12 +57,12 @@ function openScene(element, scene, times) {
 
   for (const name of ["Grid", "Axes", "Lights"]) viewer.set_property([name], "visible", false);
   for (const end of ["top_color", "bottom_color"]) viewer.set_property(["Background"], end, scene.sky);
-  const sun = new THREE.DirectionalLight(0xffffff, 0.34), lamp = new THREE.DirectionalLight(0xffffff, 0.3);
+  const sun = new THREE.DirectionalLight(0xffffff, 0.32), lamp = new THREE.DirectionalLight(0xffffff, 0.28);
   const reach = 0.45 * scene.near.distance;
   Object.assign(sun.shadow.camera, { left: -reach, right: reach, top: reach, bottom: -reach, near: 0, far: 4 * reach });
   sun.shadow.mapSize.set(2048, 2048);
   sun.castShadow = true;
-  viewer.scene.add(sun, sun.target, lamp.target, new THREE.AmbientLight(0xffffff, 0.55));
+  viewer.scene.add(sun, sun.target, lamp.target, new THREE.AmbientLight(0xffffff, 0.52));
   viewer.camera.add(lamp);
 
   // The camera and its controls work in three.js's axes, in which y is up.
