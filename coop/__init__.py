@@ -26,6 +26,9 @@ _HOMES = {
     "load_sweep": "sweeps.store",
     "stability": "analysis.stability",
     "Stability": "analysis.stability",
+    "compare": "comparison",
+    "Comparison": "comparison",
+    "Plant": "simulation.stepping",
     "Controller": "control.interface",
     "Gain": "control.interface",
     "pose_error": "control.interface",
@@ -35,12 +38,14 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from coop.analysis.stability import Stability, stability
+    from coop.comparison import Comparison, compare
     from coop.control.interface import Controller, Gain, pose_error
     from coop.control.observation import Observation
     from coop.errors import ControllerError, CoopError, InputError
     from coop.result import Result, Summary, load_result
     from coop.scenario.scenario import Scenario, load_scenario
     from coop.simulation.simulate import simulate
+    from coop.simulation.stepping import Plant
     from coop.sweeps.store import load_sweep
     from coop.sweeps.sweep import sweep
     from coop.sweeps.table import Sweep

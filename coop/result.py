@@ -61,20 +61,24 @@ class Summary:
 
     def sentence(self) -> str:
         """The verdict in words."""
+        unit = "m" if self.peak_grasp_force else "rad or m"
         rate = self.growth_rate
         if self.status == "diverged":
             growing = "" if rate is None else f", growing at {rate:.4g} per second"
             return f"Diverged at t = {self.end_time:.3f} s{growing}: {self.reason}."
         done = f"Completed {self.end_time:g} s"
         if self.verdict == "stable":
-            return f"{done}, stable: the error dies away" + ("." if rate is None else f" at {-rate:.4g} per second.")
+            gone = self.final_error < 0.02 * self.max_error
+            change = "the error dies away" if gone else "transients die away"
+            pace = "" if rate is None else f" at {-rate:.4g} per second"
+            return f"{done}, stable: {change}{pace}" + (
+                "." if gone else f", and an error of {self.final_error:.2g} {unit} is left."
+            )
         if self.verdict == "unstable":
             return f"{done}, but unstable: the error grows" + ("." if rate is None else f" at {rate:.4g} per second.")
         if max(self.max_error, self.max_angle_error) < 1e-8:
             return f"{done} with no error to speak of, and so none to judge stability by."
-        return (
-            f"{done} with an error of at most {self.max_error:.2g}; this run alone cannot tell if the loop is stable."
-        )
+        return f"{done} with an error of at most {self.max_error:.2g} {unit}; this run alone cannot tell if the loop is stable."
 
 
 class Result:
@@ -97,6 +101,11 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result: {self.summary.sentence()}>"
+
+    def _repr_html_(self) -> str:
+        from coop.views.report import notebook_html
+
+        return notebook_html(self)
 
     def state(self, sample: int) -> State:
         """The team's state at a saved sample."""

@@ -20,6 +20,7 @@ LINEAR_RANGE = 0.05  # m or rad: a growing error is fitted up to here
 EXACT = 1e-4  # a misfit below this shows that the error is free motion and nothing else
 ACCEPTABLE = 0.03
 VISIBLE = 0.05  # of the error at some time: a smaller mode is ignored
+FAINT = 0.02  # of the largest error: a slow mode that is smaller cannot be told from a drive
 FEWEST_SAMPLES = 8
 
 
@@ -45,7 +46,12 @@ class _Fit:
     pole: complex
     misfit: float  # relative to the modes' part of the data
     span: float  # seconds fitted
-    driven: float  # the polynomial's part of the first error
+    modes: int  # that are visible
+
+    @property
+    def exact(self) -> bool:
+        """Enough modes can mimic any smooth drive, so only one pair that fits closely shows free motion."""
+        return self.misfit < EXACT and self.modes <= 2
 
 
 def _fit(values: np.ndarray, spacing: float, degree: int = -1) -> _Fit | None:
@@ -72,15 +78,16 @@ def _fit(values: np.ndarray, spacing: float, degree: int = -1) -> _Fit | None:
     modes = np.exp(np.outer(np.arange(count), logs) - np.maximum(logs.real, 0) * (count - 1))
     columns, target = np.hstack([modes, drive]) * weight, x * weight
     amplitudes = np.linalg.lstsq(columns, target, rcond=1e-12)[0]
-    visible = np.abs(columns[:, :order]).max(axis=0) * np.linalg.norm(amplitudes[:order], axis=1) > VISIBLE
+    sizes = np.linalg.norm(amplitudes[:order], axis=1)
+    visible = np.abs(columns[:, :order]).max(axis=0) * sizes > VISIBLE
+    visible &= (np.abs(logs) * count > 2) | (sizes > FAINT * size.max())
     if not visible.any():
         return None
     slowest = max(logs[visible], key=lambda value: value.real)
     if slowest.real < -3:  # gone within a sample: a finer trace has to tell
         return None
     misfit = np.linalg.norm(columns @ amplitudes - target) / np.linalg.norm(columns[:, :order] @ amplitudes[:order])
-    first, start = x[0, :half], (drive[0] @ amplitudes[order:, :half]).real
-    return _Fit(slowest / spacing, float(misfit), (count - 1) * spacing, abs(start @ first) / (first @ first + 1e-300))
+    return _Fit(slowest / spacing, float(misfit), (count - 1) * spacing, int(visible.sum()))
 
 
 def _useful(trace: ErrorTrace) -> np.ndarray:
@@ -110,13 +117,24 @@ def _rise(traces: Sequence[ErrorTrace]) -> float | None:
     return None
 
 
+def _free_fit(traces: Sequence[ErrorTrace]) -> _Fit | None:
+    """From the coarsest trace that resolves the motion. If need be without its head, where a delay is filling up."""
+    for trace in traces:
+        values = _useful(trace)
+        fit = _fit(values, trace.spacing)
+        if fit is not None:
+            fit = fit if fit.misfit < ACCEPTABLE else _fit(values[len(values) // 8 :], trace.spacing)
+            return fit if fit is not None and fit.misfit < ACCEPTABLE else None
+    return None
+
+
 def _driven_fits(traces: Sequence[ErrorTrace]) -> Iterator[_Fit]:
     for trace in traces:
         values = _useful(trace)
         while len(values) >= 2 * FEWEST_SAMPLES:
             for degree in (0, 2):
                 fit = _fit(values, trace.spacing, degree)
-                if fit and fit.misfit < ACCEPTABLE and abs(fit.pole) * fit.span > (0.5 if fit.misfit < EXACT else 4):
+                if fit and fit.misfit < ACCEPTABLE and abs(fit.pole) * fit.span > (0.5 if fit.exact else 4):
                     yield fit
             values = values[: len(values) // 3]
 
@@ -132,7 +150,7 @@ def _agrees(fit: _Fit, size: np.ndarray) -> bool:
 
 def _decide(fit: _Fit) -> Growth:
     """A rate too small to show over the run, beside the misfit, decides nothing."""
-    rate, exact = fit.pole.real, fit.misfit < EXACT
+    rate, exact = fit.pole.real, fit.exact
     if abs(rate) * fit.span < max(0.02, 10 * fit.misfit):
         return Growth("undecided", rate, exact)
     return Growth("stable" if rate < 0 else "unstable", rate, exact)
@@ -143,21 +161,15 @@ def measure_growth(traces: Sequence[ErrorTrace], diverged: bool = False, free: b
     traces = [trace for trace in traces if len(trace.values)]
     if not diverged and max((trace.size.max() for trace in traces), default=0) < NOISE_FLOOR:
         return Growth("undecided")
-    fits = (_fit(_useful(trace), trace.spacing) for trace in traces)
-    fit = next((fit for fit in fits if fit is not None), None)
-    good = fit if fit is not None and fit.misfit < ACCEPTABLE else None
+    good = _free_fit(traces)
     if diverged:
         return Growth("unstable", good.pole.real if good and good.pole.real > 0 else _rise(traces), True)
     size = traces[0].size
     if good and free:
         return _decide(good)
-    if good and abs(good.pole) * good.span > (0.02 if good.misfit < EXACT else 2):
+    if good and abs(good.pole) * good.span > (0.02 if good.exact else 2):
         excited = size[0] > NOISE_FLOOR
-        if (
-            (good.misfit < EXACT and excited)
-            or _agrees(good, size)
-            or (excited and abs(good.pole.imag) * good.span > 2)
-        ):
+        if (good.exact and excited) or _agrees(good, size) or (excited and abs(good.pole.imag) * good.span > 2):
             return _decide(good)
     for driven in () if free else _driven_fits(traces):
         if _agrees(driven, size) and _decide(driven).verdict != "undecided":
@@ -170,7 +182,7 @@ def _by_envelope(traces: Sequence[ErrorTrace], free: bool) -> Growth:
     size, spacing = traces[0].size, traces[0].spacing
     quarter = max(len(size) // 4, 1)
     envelope = np.maximum.accumulate(size[::-1])[::-1][size.argmax() :]
-    if size[-quarter:].max() < (0.3 if free else 0.1) * size.max() and (free or len(envelope) > 2 * quarter):
+    if size[-quarter:].max() < (0.3 if free else 0.1) * size.max() and (free or len(envelope) > quarter):
         falling = envelope[: np.count_nonzero(envelope > max(2 * envelope[-quarter], 1e-4 * envelope[0])) + 1]
         return Growth("stable", _log_slope(falling, spacing))
     if free and size[-quarter:].max() > 10 * size[0] and size[-quarter:].max() > 1.5 * size[:-quarter].max(initial=0):

@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 
 import coop
-from coop.cli import run, stability, sweep
+from coop.cli import compare, new, run, stability, sweep
 from coop.errors import CoopError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _command in (run.run, sweep.sweep, stability.stability):
+for _command in (run.run, sweep.sweep, stability.stability, compare.compare, new.new):
     app.command()(_command)
 
 

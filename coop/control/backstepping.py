@@ -19,6 +19,7 @@ class Backstepping(Controller):
 
     compiled = True
     reads_wrench = False
+    _core_helpers_only = True
 
     kp: Gain = 10.0
     kd: Gain = 10.0

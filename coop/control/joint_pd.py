@@ -1,7 +1,5 @@
 """The joint PD law of the paper's single-robot experiment."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from coop.control.interface import Controller, Gain
@@ -21,7 +19,7 @@ class JointPD(Controller):
     compiled = True
     reads_wrench = False
     signals = ("lyapunov",)
-    _joint_gains: ClassVar[bool] = True
+    _joint_gains = _core_helpers_only = True
 
     kp: Gain = 75000.0
     kd: Gain = 7500.0

@@ -158,6 +158,30 @@ class Observation(Record, shared=True):
         invoke(belief.share, belief)
         return belief.grasp_wrench.copy().reshape(-1, 6)
 
+    def internal(self, grasp_wrench: np.ndarray) -> np.ndarray:
+        """l × 6: F − S Aᵀ F, the part of some grasp wrenches that the scenario's sharing would not ask for."""
+        belief = self._belief
+        fill(belief.grasp_wrench, grasp_wrench)
+        invoke(belief.separate, belief)
+        return belief.grasp_wrench.copy().reshape(-1, 6)
+
+    def tool_errors(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each l × 6: the pose and twist errors of each tool from its grasp frame on the desired object."""
+        belief = self._belief
+        invoke(belief.compare_tools, belief)
+        return belief.tool_error.copy().reshape(-1, 6), belief.tool_error_rate.copy().reshape(-1, 6)
+
+    def tool_torque(self, feedback: np.ndarray) -> np.ndarray:
+        """Computed torque robot by robot, with nothing measured but that robot's own q and v.
+
+        Each tool gets its desired acceleration plus its row of `feedback` (l × 6), and its share of the wrench that
+        the object needs along the reference.
+        """
+        belief = self._belief
+        fill(belief.tool_feedback, feedback)
+        invoke(belief.drive_tools, belief)
+        return belief.torque.copy()
+
     def inverse_dynamics(self, joint_acceleration: np.ndarray, grasp_wrench: np.ndarray) -> np.ndarray:
         """M̄ q̈ + C̄ q̇ + Ḡ + Jᵀ F."""
         belief = self._belief
@@ -167,7 +191,7 @@ class Observation(Record, shared=True):
         return belief.torque.copy()
 
     def computed_torque(self, acceleration: np.ndarray) -> np.ndarray:
-        """The torque for an object acceleration: the four helpers above, in turn. With no object, for a q̈."""
+        """The torque for an object acceleration: resolve, object_wrench, share, inverse_dynamics. With no object, for a q̈."""
         belief = self._belief
         if belief.system.has_load:
             fill(belief.acceleration, acceleration)

@@ -17,6 +17,10 @@ from coop.scenario.scenario import Scenario
 BUILT_IN = {
     "backstepping": "Backstepping",
     "joint_pd": "JointPD",
+    "impedance": "Impedance",
+    "adaptive": "Adaptive",
+    "decentralised": "Decentralised",
+    "qp": "WholeBodyQP",
 }
 
 

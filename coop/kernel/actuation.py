@@ -6,7 +6,7 @@ from coop.kernel.compiler import inlined, kernel
 from coop.kernel.record import Floats, Record, Table
 from coop.kernel.system import Mechanism, System, heading, remove_sideways
 
-HOLD_KP, HOLD_KD = 100.0, 20.0  # a released robot's servo: a double pole at −10 per second
+HOLD_RATE = 5.0  # 1/s: the double pole of a released robot's servo
 
 
 class DelayLine(Record):
@@ -69,7 +69,7 @@ def recall(line: DelayLine, t: float, out: Floats) -> None:
 def _hold_posture(drives: Drives, robot: Mechanism) -> None:
     a = robot.a  # free until the plant is solved
     for i in range(len(a)):
-        a[i] = HOLD_KP * (drives.hold[robot.start + i] - robot.q[i]) - HOLD_KD * robot.v[i]
+        a[i] = HOLD_RATE * (HOLD_RATE * (drives.hold[robot.start + i] - robot.q[i]) - 2.0 * robot.v[i])
     if robot.wheeled:
         remove_sideways(robot, a, 0)
         c, s = heading(robot)

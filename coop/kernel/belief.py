@@ -6,8 +6,9 @@ from coop.kernel.reference import Trajectory
 from coop.kernel.rotations import angular_acceleration, log, log_rate
 from coop.kernel.sharing import share_out
 from coop.kernel.symmetric import Symmetric
-from coop.kernel.system import Grasp, System, load_wrench
+from coop.kernel.system import Grasp, System, held_part, load_wrench
 from coop.kernel.vectors import (
+    REST,
     ZERO,
     Spatial,
     compose,
@@ -16,6 +17,7 @@ from coop.kernel.vectors import (
     read_spatial,
     read_vector,
     transpose,
+    wrench_from,
     write_spatial,
     write_vector,
 )
@@ -56,11 +58,17 @@ class Belief(Record):
     weigh: Routine
     share: Routine
     invert: Routine
+    separate: Routine
+    compare_tools: Routine
+    drive_tools: Routine
     acceleration: Floats
     joint_acceleration: Floats
     object_wrench: Floats
     grasp_wrench: Floats
     torque: Floats
+    tool_error: Floats
+    tool_error_rate: Floats
+    tool_feedback: Floats
     # Work space
     reaches: list[Reach]
     freedom: Symmetric
@@ -123,6 +131,19 @@ def share(belief: Belief) -> int:
         _add_squeeze(belief.system, belief.squeeze)
     for i, grasp in enumerate(belief.system.grasps):
         write_spatial(belief.grasp_wrench, 6 * i, grasp.shared)
+    return 1
+
+
+@Routine
+def separate(belief: Belief) -> int:
+    """Replace `grasp_wrench` by its internal part, F − S Aᵀ F, in the rows that hold."""
+    total = REST
+    for i, grasp in enumerate(belief.system.grasps):
+        total = total + wrench_from(held_part(grasp, read_spatial(belief.grasp_wrench, 6 * i)), grasp.lever)
+    share_out(belief.system, total)
+    for i, grasp in enumerate(belief.system.grasps):
+        internal = held_part(grasp, read_spatial(belief.grasp_wrench, 6 * i)) - grasp.shared
+        write_spatial(belief.grasp_wrench, 6 * i, internal)
     return 1
 
 

@@ -34,7 +34,7 @@ _SKEW = Spatial(Vec3(0.31, -0.47, 0.23), Vec3(0.59, 0.41, -0.37))  # along no ax
 
 
 @kernel
-def _column(grasp: Grasp, i: int) -> Spatial:
+def column(grasp: Grasp, i: int) -> Spatial:
     """A column of J in the rows that hold. A wheeled base's x and y columns keep only their forward part."""
     robot = grasp.robot
     if robot.wheeled and i < 2:
@@ -47,7 +47,7 @@ def _column(grasp: Grasp, i: int) -> Spatial:
 def _form_gram(reach: Reach) -> None:
     reset(reach.gram, 0.0)
     for i in range(len(reach.grasp.robot.q)):
-        add_outer(reach.gram, 1.0, _column(reach.grasp, i))
+        add_outer(reach.gram, 1.0, column(reach.grasp, i))
     for k in range(reach.grasp.rows, 6):
         reach.gram.entries[k, k] = 1.0
 
@@ -85,7 +85,7 @@ def find_singular_values(reach: Reach) -> None:
 
 
 @kernel
-def _invert(reach: Reach, threshold: float) -> None:
+def invert_jacobian(reach: Reach, threshold: float) -> None:
     """Make `gram` solve with (J Jᵀ)⁺, and list the weak directions."""
     if is_regular(reach, threshold):
         return
@@ -143,7 +143,7 @@ def _yield_object(belief: Belief, a: Spatial) -> Spatial:
     for reach in belief.reaches:
         if reach.grasp.rows:
             measure_shortfall(belief, reach, a)
-            _invert(reach, belief.damping_threshold)
+            invert_jacobian(reach, belief.damping_threshold)
             for k in range(reach.weak_count):
                 direction, constrained = wrench_from(reach.weak[k], reach.grasp.lever), True
                 add_outer(belief.freedom, reach.weak_weight[k], direction)
@@ -166,6 +166,6 @@ def resolve(belief: Belief) -> int:
         if grasp.rows:
             pull = solve(reach.gram, reach.shortfall + held_part(grasp, twist_at(change, grasp.lever)))
             for i in range(len(grasp.robot.q)):
-                belief.joint_acceleration[grasp.robot.start + i] += _column(grasp, i) @ pull
+                belief.joint_acceleration[grasp.robot.start + i] += column(grasp, i) @ pull
     write_spatial(belief.acceleration, 0, _let_swing(belief, loose, a + change))
     return 1

@@ -12,7 +12,7 @@ from coop.kernel.compiler import invoke
 from coop.kernel.run import Clock, Run, Trace
 from coop.kernel.stepper import Stepper
 from coop.simulation import integrator
-from coop.simulation.loop import Loop
+from coop.simulation.loop import NO_LAW, Loop
 from coop.simulation.recording import make_monitor
 
 ENDLESS = 1 << 62
@@ -152,6 +152,16 @@ class Engine:
                 draw.rings += NOISE_BLOCK
             pause = min(pause, draw.rings * draw.period)
         return pause
+
+    def measure(self) -> None:
+        """Take the measurement that the next tick will take, without calling the law."""
+        record = self.loop.record
+        self._next_pause()
+        if self.loop.noisy:
+            record.sensors.draw = self.run.draw.count % NOISE_BLOCK
+        law, record.law, record.controlling = record.law, NO_LAW, True
+        self.loop.evaluate(self.t, self.stepper.x)
+        record.law, record.controlling, self.run.stale = law, record.continuous, True
 
     def advance(self, until: float = math.inf, progress: Callable[[float], None] | None = None) -> None:
         """Run up to a time, or to the end. `status` then says why it stopped."""

@@ -14,7 +14,8 @@ from coop.control.observation import Observation, Reference
 from coop.control.registry import find_law
 from coop.errors import InputError, located
 from coop.kernel import belief as helpers
-from coop.kernel.actuation import DelayLine, Drives
+from coop.kernel import tools
+from coop.kernel.actuation import HOLD_RATE, DelayLine, Drives
 from coop.kernel.closed_loop import ClosedLoop, Sensors, derivative
 from coop.kernel.compiler import Callback, invoke
 from coop.kernel.matrices import Matrices, fill_matrices
@@ -29,7 +30,8 @@ from coop.team.parts import State
 from coop.team.team import Team
 
 STABILISATION = 10.0  # 1/s: the double pole with which a gap in a grasp closes
-_NO_LAW = Callback(lambda _: 1)
+_TOOL_ARRAYS = ("tool_error", "tool_error_rate", "tool_feedback")
+NO_LAW = Callback(lambda _: 1)
 
 
 class Loop:
@@ -82,7 +84,7 @@ class Loop:
             sensors=Sensors(start=2 * n + 13, bandwidth=sensing / spec.sensor_time_constant),
             belief=self.belief,
             own_model=own_model,
-            law=_NO_LAW,
+            law=NO_LAW,
             controlling=True,
             continuous=True,
             line=DelayLine(),
@@ -109,15 +111,22 @@ class Loop:
             **({"resolve": resolve} if model.has_load else {}),
             **{name: np.zeros(m) for name in ("error", "error_rate", "acceleration")},
             **{name: np.zeros(n) for name in ("command", "joint_acceleration", "torque")},
-            **{name: np.zeros(6 * l) for name in ("measured_wrench", "grasp_wrench")},
+            **{name: np.zeros(6 * l) for name in ("measured_wrench", "grasp_wrench", *_TOOL_ARRAYS)},
             **{name: np.zeros(0) for name in ("state", "state_rate")},
         )
 
     def _make_observation(self) -> Observation:
         n, rows, team = len(self.plant.q), 6 * len(self.plant.grasps), self.believed
         shapes = {
-            **{"mass_matrix": (n, n), "bias": n, "gravity": n, "jacobian": (rows, n), "jacobian_bias": rows},
-            **{"grasp_matrix": (rows, 6), "grasp_bias": rows, "object_mass_matrix": (6, 6), "object_bias": 6},
+            "mass_matrix": (n, n),
+            "bias": n,
+            "gravity": n,
+            "jacobian": (rows, n),
+            "jacobian_bias": rows,
+            "grasp_matrix": (rows, 6),
+            "grasp_bias": rows,
+            "object_mass_matrix": (6, 6),
+            "object_bias": 6,
         }
         arrays = {name: np.zeros(shape) for name, shape in shapes.items()}  # type: ignore[call-overload]
         model = Model(_matrices=Matrices(belief=self.belief, fill=fill_matrices, **arrays))
@@ -141,6 +150,9 @@ class Loop:
 
     def _attach(self, law: type[Controller]) -> None:
         self.observation = self._make_observation()
+        if not getattr(law, "_core_helpers_only", False):  # a run compiles only what its law can call
+            self.belief.separate = helpers.separate
+            self.belief.compare_tools, self.belief.drive_tools = tools.compare_tools, tools.drive_tools
         self.evaluate(0.0, self.x)
         by_joint = getattr(law, "_joint_gains", False) or self.team.body is None
         size, repeats = (len(self.plant.q), len(self.team.robots)) if by_joint else (6, 1)
@@ -201,3 +213,5 @@ class Loop:
             if grasp.spec.release_time is not None and grasp.spec.release_time <= t and self.plant.grasps[i].rows:
                 self.plant.grasps[i].rows = self.belief.system.grasps[i].rows = 0
                 self.drives.hold[span] = x[span]
+                base = slice(span.start, span.start + self.team.robots[i].arm.start)
+                self.drives.hold[base] += self.unpack(x).v[base] / HOLD_RATE  # it brakes, and does not back up

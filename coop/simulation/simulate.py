@@ -78,7 +78,7 @@ def summarise(engine: Engine, growth: Growth) -> Summary:
         peak_torque=_finite(monitor.torque.peak.max()),
         max_angle_error=monitor.max_angle,
         rms_error=_finite(math.sqrt(monitor.square_error / end) if end else monitor.distance),
-        settling_time=None if diverged or monitor.settling_time >= end else monitor.settling_time,
+        settling_time=monitor.settling_time if growth.verdict != "unstable" and monitor.settling_time < end else None,
         effort=_finite(monitor.effort),
         peak_grasp_force=_finite(monitor.grasp_force.peak.max()),
         peak_internal_force=_finite(monitor.internal_force.peak.max()),

@@ -35,7 +35,7 @@ def _judge(engine: Engine) -> Growth:
         for own, other in zip(traces, error_traces(twin))
         if own.spacing == other.spacing
     ]
-    return measure_growth(differences, has_diverged(twin), free=True)
+    return measure_growth(differences, free=True)
 
 
 def _curve(engine: Engine) -> list[list[float]]:

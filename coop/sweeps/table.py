@@ -114,3 +114,10 @@ def cell(value: Any) -> str:
     if isinstance(value, float):
         return "" if value != value else repr(float(value)).removesuffix(".0")
     return "" if value is None else json.dumps(value)
+
+
+def short(value: Any) -> str:
+    """A value for a person to read."""
+    if isinstance(value, float):
+        return f"{value:.4g}" if value == value else ""
+    return "" if value is None else str(value)

@@ -5,19 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from coop.result import versions
-from coop.sweeps.table import Sweep
+from coop.sweeps.table import Sweep, short
 from coop.views.page import write_page
 from coop.views.style import save_figure
 from coop.views.sweep import metric_label, plot_error_curves, plot_metric, plot_stability_map
 
 MOST_ROWS = 100
 _SHOWN = ("status", "verdict", "growth_rate", "max_error", "peak_torque", "reason")
-
-
-def short(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.4g}" if value == value else ""
-    return "" if value is None else str(value)
 
 
 def write_sweep_report(sweep: Sweep, folder: Path, metrics: Sequence[str] = ()) -> None:

@@ -1,0 +1,56 @@
+"""Object impedance control, with regulation of the internal wrench."""
+
+import numpy as np
+
+from coop.control.inertia import apparent_inertia, require_object
+from coop.control.interface import Controller, Gain
+from coop.control.observation import Observation
+from coop.kernel.arrays import fill
+
+LEAK = 0.01  # 1/s: lets go of the integral in directions that no torque can change
+
+
+def _power(matrix: np.ndarray, exponent: float) -> np.ndarray:
+    values, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
+    return vectors * np.maximum(values, 1e-12) ** exponent @ vectors.T
+
+
+class Impedance(Controller):
+    """The object is a spring and a damper about its reference, and a steady push F moves it by K⁻¹ F.
+
+        Λ ë + D ė + K e = −F_outside,     F = S (M_t ν̇_d + C_t ν + G_t + K e + D ė) + F_squeeze + ξ
+        ξ̇ = internal_gain · (the internal part of F_squeeze − F_measured)
+
+    Λ is the team's own inertia, which the law leaves as it is, so it needs no measurement of the push. K and D are in
+    axes that start as the world's and turn with the reference. Given a `stiffness` alone, D is critical at the start
+    pose. Given neither, they are Λ (I + K_d K_p) and Λ (K_p + K_d), which is backstepping at the start pose.
+
+    It assumes a known model, and sags under a wrong payload. It knows nothing of limits.
+    """
+
+    compiled = True
+
+    kp: Gain = 10.0
+    kd: Gain = 10.0
+    stiffness: Gain | None = None
+    damping: Gain | None = None
+    internal_gain: float = 5.0
+
+    def setup(self, s: Observation) -> np.ndarray:
+        require_object(s, "impedance")
+        inertia, K, D = apparent_inertia(s), self.stiffness, self.damping
+        if K is None:
+            K, default = inertia @ (np.eye(6) + self.kd @ self.kp), inertia @ (self.kp + self.kd)
+        else:
+            root, inverse_root = _power(inertia, 0.5), _power(inertia, -0.5)
+            default = 2 * root @ _power(inverse_root @ K @ inverse_root, 0.5) @ root
+        self.K, self.D, self.start = K, default if D is None else D, s.reference.rotation
+        return np.zeros(s.wrench.size)
+
+    def torque(self, s: Observation) -> np.ndarray:
+        R = s.reference.rotation @ self.start.T
+        spring = self.K @ (s.error.reshape(2, 3) @ R).ravel() + self.D @ (s.error_rate.reshape(2, 3) @ R).ravel()
+        a, joint_acceleration = s.resolve(s.acceleration_for(np.zeros(6)))
+        F = s.share(s.object_wrench(a) + (spring.reshape(2, 3) @ R.T).ravel())
+        fill(s.state_rate, self.internal_gain * s.internal(F - s.wrench).ravel() - LEAK * s.state)
+        return s.inverse_dynamics(joint_acceleration, F + s.internal(s.state))
