@@ -17,6 +17,7 @@ def run(
     changes: common.Changes = None,
     no_report: common.NoReport = False,
     view: Annotated[bool, typer.Option("--view", help="Then show it in a browser, until Ctrl-C.")] = False,
+    csv: Annotated[bool, typer.Option("--csv", help="Also write the signals as signals.csv.")] = False,
     as_json: common.Json = False,
 ) -> None:
     """Simulate a scenario, and write its result, plots and animation."""
@@ -26,6 +27,10 @@ def run(
 
         result = simulate(loaded, progress=progress)
         result.save(folder)
+        if csv:
+            from coop.views.signals import write_csv
+
+            write_csv(result, folder / "signals.csv")
         if not no_report:
             progress.stage("Drawing")
             from coop.views.report import write_report

@@ -37,9 +37,14 @@ def parse_xml(text: str, path: Path) -> ET.Element:
         raise InputError(f"{path}: declares the XML entity {name!r}; the limit is 0, as entities can expand endlessly")
 
     parser.StartElementHandler, parser.EndElementHandler, parser.EntityDeclHandler = start, end, refuse_entity
-    try:  # The text is decoded already. Blanking the declaration also forgives a comment or a blank line before it.
-        parser.Parse(re.sub(r"<\?xml\s[^>]*\?>", "", text, count=1), True)
+    try:
+        parser.Parse(without_declaration(text), True)
     except expat.ExpatError as error:
         hint = "; is the file truncated?" if depth else ""
         raise InputError(f"{path}: is not valid XML: {error}{hint}") from None
     return builder.close()
+
+
+def without_declaration(text: str) -> str:
+    """The text is decoded already, and this also forgives a comment or a blank line before the declaration."""
+    return re.sub(r"<\?xml\s[^>]*\?>", "", text, count=1)

@@ -178,6 +178,9 @@ def _complete(data: dict[str, Any], folder: Path) -> None:
         for packages in _tables(robot.get("packages")):
             for name in packages:
                 resolve(packages, name)
+    for table in _tables(data.get("object")):
+        if "mesh" in table:
+            table.setdefault("shape", "mesh")
     for section, key in (("object", "mesh"), ("reference", "file")):
         for table in _tables(data.get(section)):
             resolve(table, key)

@@ -27,6 +27,7 @@ from coop.simulation import export
 from coop.simulation.trajectory import build_trajectory, moving_start
 from coop.team.coupling import Coupling
 from coop.team.parts import State
+from coop.team.paths import pose_table
 from coop.team.team import Team
 
 STABILISATION = 10.0  # 1/s: the double pole with which a gap in a grasp closes
@@ -46,6 +47,8 @@ class Loop:
             law = law or find_law(scenario)
             self.parameters = read_parameters(law, scenario.controller, optional)
             self.trajectory = build_trajectory(self.team)
+            if (table := pose_table(self.team)) and table.ignored:
+                self.warnings.append(f"reference.file: these columns are not used: {', '.join(table.ignored)}")
             start, exact = moving_start(self.team, self.trajectory)
             if not exact:
                 self.warnings.append("the team cannot move at the reference's start velocity: it starts at the nearest")
@@ -196,7 +199,7 @@ class Loop:
         times = [t for push in self.scenario.plant.pushes for t in (push.start, push.end)]
         times += [robot.grasp.release_time for robot in self.scenario.robots] + (self.scenario.reference.times or [])
         if self.scenario.reference.type == "table":
-            times.append(float(self.trajectory.path.breaks[-1]))
+            times += self.trajectory.path.breaks[-2:].tolist()
         return sorted({t for t in times if t})
 
     def apply_events(self, t: float, x: np.ndarray) -> None:

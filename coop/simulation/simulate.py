@@ -4,6 +4,8 @@ import math
 import os
 from collections.abc import Callable
 
+from coop.analysis.collisions import collisions
+from coop.analysis.freedom import blocked_reference, disagreeing_joints, loose_object
 from coop.analysis.growth import ErrorTrace, Growth, measure_growth
 from coop.analysis.limits import limit_violations, limit_warnings
 from coop.control.interface import Controller
@@ -44,6 +46,10 @@ def collect(engine: Engine) -> Result:
     loop = engine.loop
     arrays = read_arrays(loop, engine.monitor.samples)
     summary = summarise(engine, measure_growth(error_traces(engine), has_diverged(engine)))
+    team, warnings = loop.team, summary.warnings
+    if team.body is not None:
+        warnings += disagreeing_joints(team) + blocked_reference(team, arrays) + loose_object(team, summary.end_time)
+    warnings += collisions(team, arrays["t"], arrays["q"])
     common = {key: getattr(loop.scenario.controller, key) for key in ControllerSpec.model_fields}
     resolved = ControllerSpec(
         **common, **(loop.parameters if loop.named_law else loop.scenario.controller.model_extra or {})

@@ -2,15 +2,18 @@
 
 import itertools
 import math
+import pathlib
 from dataclasses import dataclass
 
 import numpy as np
 
-from coop.errors import InputError, choices
+from coop.errors import InputError, choices, located
 from coop.scenario.schema import ReferenceSpec
+from coop.team.pose_table import PoseTable, read_pose_table
 from coop.team.team import Team
 
 FOREVER = 1e300
+DEFAULT_SMOOTHING = 0.05  # s
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +72,32 @@ def _rest_to_rest(times: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.stack([spline(times[:-1], order) / math.factorial(order) for order in range(5, -1, -1)], axis=-1)
 
 
+def _table_path(team: Team, table: PoseTable) -> Path:
+    """Poses of the object's frame in the world; or, if relative, displacements and turns as waypoints are."""
+    from scipy.spatial.transform import Rotation
+
+    from coop.team.smoothing import come_to_rest, smooth
+
+    spec, start, body = team.scenario.reference, Rotation.from_matrix(team.start.rotation), team.scenario.object
+    relative = np.abs(table.positions[0]).max() < 0.01 if spec.relative is None else spec.relative
+    shifts, turns = table.positions, Rotation.identity(len(table.times))
+    if table.quaternions is not None:
+        turns = Rotation.from_quat(table.quaternions) * (Rotation.identity() if relative else start.inv())
+    if not relative and body is not None:
+        shifts = shifts + (turns * start).apply(body.com) - team.start.position
+    quaternions = turns.as_quat()
+    quaternions[1:] *= np.cumprod(np.where((quaternions[1:] * quaternions[:-1]).sum(axis=1) < 0, -1, 1))[:, None]
+    smoothing = DEFAULT_SMOOTHING if spec.smoothing is None else spec.smoothing
+    return Path(*come_to_rest(*smooth(table.times, np.hstack([shifts, quaternions]), smoothing)))
+
+
+def pose_table(team: Team) -> PoseTable | None:
+    file = team.scenario.reference.file
+    with located("reference.file"):
+        return team.scenario._resources.get(file, lambda: read_pose_table(pathlib.Path(file))) if file else None
+
+
 def object_path(team: Team) -> Path:
     """The displacement and the turn from the start."""
-    return waypoint_path(team.scenario.reference)
+    table = pose_table(team)
+    return waypoint_path(team.scenario.reference) if table is None else _table_path(team, table)

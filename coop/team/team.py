@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 import itertools
+import os
 
 import numpy as np
 import pinocchio as pin
@@ -72,6 +73,9 @@ class Team:
         found = [f"{', '.join(names)}: {warning}" for warning, names in robots.items()]
         if self.body is not None and not is_physical(self.body.inertia):
             found.append("object.inertia is not physical: one principal moment exceeds the sum of the other two")
+        mesh = self.scenario.object and self.scenario.object.mesh
+        if mesh and not os.path.isfile(mesh):
+            found.append(f"object.mesh: {mesh} is not found; the dynamics do not need it")
         return found
 
     def believed(self) -> "Team":

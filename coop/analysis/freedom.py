@@ -1,0 +1,91 @@
+"""Whether the team can do what the reference asks, and whether its grasps control the object."""
+
+import numpy as np
+import pinocchio as pin
+
+from coop.team.coupling import Coupling
+from coop.team.parts import State
+from coop.team.paths import joint_path
+from coop.team.team import Team
+
+NOTICEABLE = 1e-4  # m or rad
+LOOKS = 12
+_MOTIONS = ("motion along x", "motion along y", "motion along z", "a turn about x", "a turn about y", "a turn about z")
+
+
+def _holding(team: Team, t: float) -> list[bool]:
+    return [grasp.spec.release_time is None or t < grasp.spec.release_time for grasp in team.grasps]
+
+
+def _blocked(team: Team, arrays: dict[str, np.ndarray], k: int) -> tuple[Coupling, np.ndarray | None]:
+    """The part of a sample's error that no motion of the team can reduce, if it is a real part of it."""
+    rotation, error = pin.Quaternion(arrays["object_quaternion"][k].copy()).matrix(), arrays["error"][k]
+    state = State(arrays["q"][k], arrays["v"][k], arrays["object_position"][k], rotation)
+    coupling = Coupling(team.robots, team.body, team.grasps, state, _holding(team, arrays["t"][k]))
+    free = coupling.free_directions()
+    blocked = error - free @ (free.T @ error)
+    return coupling, blocked if np.linalg.norm(blocked) > max(NOTICEABLE, 0.3 * np.linalg.norm(error)) else None
+
+
+def blocked_reference(team: Team, arrays: dict[str, np.ndarray]) -> list[str]:
+    """A reference that leaves the free directions leaves an error across them, so only samples with error are tried."""
+    lacking = [robot.ranks[grasp.rows] < grasp.rows for robot, grasp in zip(team.robots, team.grasps)]
+    samples = np.flatnonzero(np.linalg.norm(arrays["error"], axis=1) > NOTICEABLE) if any(lacking) else []
+    if not len(samples):
+        return []
+    looks = np.unique(np.linspace(0, len(samples) - 1, LOOKS).astype(int))
+    found = next((i for i in looks if _blocked(team, arrays, samples[i])[1] is not None), None)
+    if found is None:
+        return []
+    clear = max(looks[looks < found], default=-1)
+    while found - clear > 1:
+        middle = (found + clear) // 2
+        found, clear = (found, middle) if _blocked(team, arrays, samples[middle])[1] is None else (middle, clear)
+    (coupling, blocked), names = _blocked(team, arrays, samples[found]), []
+    assert blocked is not None
+    for i, (robot, span) in enumerate(zip(team.robots, team.slices)):
+        rows = 6 * i + np.flatnonzero(coupling.held[6 * i : 6 * i + 6])
+        J, asked = coupling.jacobian[rows, span] @ coupling.allowed[span, span], coupling.grasp_matrix[rows] @ blocked
+        if len(rows) and np.linalg.norm(asked - J @ np.linalg.pinv(J, 1e-6) @ asked) > 0.01 * np.linalg.norm(blocked):
+            names.append(robot.name)
+    return [
+        f"the reference leaves the team's free directions at t = {arrays['t'][samples[found]]:.3f} s: it asks mostly for "
+        f"{_MOTIONS[np.abs(blocked).argmax()]}, which {', '.join(names)} cannot follow"
+    ]
+
+
+def disagreeing_joints(team: Team) -> list[str]:
+    """Under a `joints` reference the first robot says where the object goes; the others may not agree."""
+    if team.scenario.reference.type != "joints" or len(team.grasps) < 2:
+        return []
+    polynomials = joint_path(team).coefficients[0]
+    for t in np.linspace(0, team.scenario.duration, 5):
+        q = polynomials @ t ** np.arange(polynomials.shape[1])[::-1]
+        tools = [robot.tool_pose(q[span]) for robot, span in zip(team.robots, team.slices)]
+        X_WO = tools[0] * pin.SE3(team.grasps[0].rotation, team.grasps[0].position).inverse()
+        for robot, grasp, tool in zip(team.robots[1:], team.grasps[1:], tools[1:]):
+            miss = tool.actInv(X_WO * pin.SE3(grasp.rotation, grasp.position))
+            if np.linalg.norm(np.r_[miss.translation, pin.log3(miss.rotation)][: grasp.rows]) > 10 * NOTICEABLE:
+                return [
+                    f"the joint reference leaves the team's free directions by t = {t:.3f} s: it would pull {robot.name} "
+                    f"off its grasp; the object follows the motion of {team.robots[0].name}"
+                ]
+    return []
+
+
+def loose_object(team: Team, end: float) -> list[str]:
+    """At the start, and after each release: do the grasps that hold leave the object a motion of its own?"""
+    releases = sorted({grasp.spec.release_time for grasp in team.grasps if grasp.spec.release_time} | {0.0})
+    for t in [t for t in releases if t <= end]:
+        held = [
+            (robot.name, grasp) for robot, grasp, holds in zip(team.robots, team.grasps, _holding(team, t)) if holds
+        ]
+        if any(grasp.rows == 6 for _, grasp in held):
+            continue
+        if not held:
+            return [f"from t = {t:.3f} s no robot holds the object, and it falls"]
+        spread = np.linalg.matrix_rank([grasp.position - held[0][1].position for _, grasp in held], tol=1e-5)
+        if spread < 2:
+            names, what = ", ".join(name for name, _ in held), "the turn about their line" if spread else "every turn"
+            return [f"from t = {t:.3f} s the ball grasps of {names} leave {what} uncontrolled"]
+    return []

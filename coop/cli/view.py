@@ -1,0 +1,48 @@
+"""coop view"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coop import files
+from coop.cli import common
+from coop.cli.run import show
+
+
+def view(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that coop run wrote.")],
+    gif: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an animation, with no browser.")] = None,
+    picture: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a PNG of one instant.")] = None,
+    time: Annotated[float | None, typer.Option(help="The instant of --picture. Default: the end.")] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the signals as a table.")] = None,
+    report: Annotated[bool, typer.Option("--report", help="Write the plots and report.html again.")] = False,
+    as_json: common.Json = False,
+) -> None:
+    """Replay a saved result in a browser, until Ctrl-C; or write one of the files below instead."""
+    from coop.result import load_result
+
+    result, written = load_result(folder), [path for path in (gif, picture, csv) if path]
+    for path in written:
+        files.make_folder(path.parent)
+    if gif or picture:
+        from coop.views.gif import write_gif, write_picture
+
+        if gif:
+            write_gif(result, gif)
+        if picture:
+            write_picture(result, picture, time)
+    if csv:
+        from coop.views.signals import write_csv
+
+        write_csv(result, csv)
+    if report:
+        from coop.views.report import write_report
+
+        written.append(write_report(result, folder)[-1])
+    if as_json:
+        common.print_json({"written": list(map(str, written))})
+    elif written:
+        print(f"Wrote {', '.join(map(str, written))}")
+    if not written:
+        show(result)
