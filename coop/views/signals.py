@@ -15,11 +15,6 @@ SPATIAL = ("x", "y", "z", "rx", "ry", "rz")
 ROWS_AT_ONCE = 2048
 
 
-def as_text(cell: str) -> str:
-    """A cell that a spreadsheet will not take for a formula."""
-    return f"'{cell}" if cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
-
 def _columns(result: Result, array: str) -> list[str]:
     shape, robots = result[array].shape[1:], [robot.name for robot in result.scenario.robots]
     errors = ("error", "error_rate")
@@ -43,7 +38,7 @@ def write_csv(result: Result, path: str | os.PathLike[str]) -> None:
     tables = [result[name].reshape(count, math.prod(result[name].shape[1:])) for name in sampled]
     with files.replacing(Path(path)) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         # Quoted, so that a spreadsheet that splits at semicolons finds no formula inside a name either.
-        header = [as_text(column) for name in sampled for column in _columns(result, name)]
+        header = [files.spreadsheet_text(column) for name in sampled for column in _columns(result, name)]
         csv.writer(file, quoting=csv.QUOTE_ALL).writerow(header)
         for start in range(0, count, ROWS_AT_ONCE):
             csv.writer(file).writerows(np.hstack([table[start : start + ROWS_AT_ONCE] for table in tables]).tolist())
