@@ -16,6 +16,7 @@ from coop.errors import InputError
 MAX_TABLE_BYTES = 32 * files.MEGABYTE
 MAX_TITLE_ROWS = 100
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_COMMENT = re.compile(r"\s*(%|#(?!N/A|[A-Z/0]+[!?]|#+[,;\t]))")  # a spreadsheet's #DIV/0! is a bad cell, not a comment
 _UNIT = re.compile(r"(.+?)\s*(?:[(\[]\s*(.*?)\s*[)\]]|[\s_/]+(?:in\s+)?(m|mm|cm|s|sec|ms|us|ns|rad|deg|°))")
 _FACTORS = {
     "time": {"s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9, "min": 60},
@@ -97,7 +98,7 @@ def read_sheet(path: Path, is_header: Callable[[list[Heading]], bool], wanted: s
 
 
 def _read_rows(headings: list[Heading], lines: list[str], header_line: int, delimiter: str) -> Sheet:
-    kept = [n for n in range(header_line + 1, len(lines) + 1) if not lines[n - 1].lstrip().startswith(("#", "%"))]
+    kept = [n for n in range(header_line + 1, len(lines) + 1) if not _COMMENT.match(lines[n - 1])]
     width, texts = max(i for i, item in enumerate(headings) if item.text) + 1, [item.text for item in headings]
     sheet, units = Sheet(headings, [], []), {unit for factors in _FACTORS.values() for unit in factors}
     for line, row in zip(kept, _split([lines[n - 1] for n in kept], delimiter)):

@@ -11,6 +11,7 @@ import coop
 from coop.simulation.engine import Engine
 from coop.simulation.loop import Loop
 from coop.simulation.simulate import collect
+from coop.witness.pinocchio_check import WholeTeam
 
 
 def respond(scenario, state, torque=None, law=None):
@@ -40,32 +41,6 @@ def test_compiled_robot_equals_pinocchio(tmp_path, seed):
     assert_allclose(robot.tool_rotation.T, witness.tool_pose(q).rotation, rtol=0, atol=1e-10)
 
 
-def constraint_dynamics(team, state, torque):
-    """Pinocchio's own solution for the whole team, with the object on a free joint."""
-    model, welds, tools = pin.Model(), [], []
-    for robot in team.robots:
-        parent = 0
-        for j in range(1, robot.model.njoints):
-            parent = model.addJoint(parent, robot.model.joints[j], robot.model.jointPlacements[j], f"{robot.name}{j}")
-            model.appendBodyToJoint(parent, robot.model.inertias[j], pin.SE3.Identity())
-        tools.append((parent, robot.model.frames[robot.tool_frame].placement))
-    body = model.addJoint(0, pin.JointModelFreeFlyer(), pin.SE3.Identity(), "object")
-    model.appendBodyToJoint(body, pin.Inertia(team.body.mass, np.zeros(3), team.body.inertia), pin.SE3.Identity())
-    for (joint, tool), grasp in zip(tools, team.grasps):
-        kind = pin.ContactType.CONTACT_6D if grasp.rows == 6 else pin.ContactType.CONTACT_3D
-        frame = pin.SE3(grasp.rotation, grasp.position)
-        welds.append(pin.RigidConstraintModel(kind, model, body, frame, joint, tool, pin.LOCAL))
-    data, datas, R = model.createData(), [weld.createData() for weld in welds], state.rotation
-    q = np.r_[state.q, state.position, pin.Quaternion(R).coeffs()]
-    v = np.r_[state.v, R.T @ state.twist[:3], R.T @ state.twist[3:]]
-    pin.initConstraintDynamics(model, data, welds, datas)
-    settings = pin.ProximalSettings(1e-14, 1e-8, 20)
-    a = pin.constraintDynamics(model, data, q, v, np.r_[torque, np.zeros(6)], welds, datas, settings)
-    linear = R @ a[-6:-3] + np.cross(state.twist[3:], state.twist[:3])
-    forces = [d.contact_force.vector.reshape(2, 3) @ (R @ g.rotation).T for d, g in zip(datas, team.grasps)]
-    return a[:-6], np.r_[linear, R @ a[-3:]], np.reshape(forces, (-1, 6))
-
-
 @pytest.mark.parametrize("seed", range(7))
 def test_plant_equals_constraint_dynamics(tmp_path, carry, seed):
     """Seed 0 has a redundant constraint; the others have redundant arms, and the last a ball grasp."""
@@ -73,7 +48,7 @@ def test_plant_equals_constraint_dynamics(tmp_path, carry, seed):
     scenario = scenario.replace({"robots[1].grasp.type": "ball"}) if seed == 6 else scenario
     team = coop.Team(scenario)
     state, torque = moving_state(team, seed), 30 * np.random.default_rng(seed).normal(size=len(team.joint_names))
-    for ours, theirs in zip(respond(scenario, state, torque), constraint_dynamics(team, state, torque)):
+    for ours, theirs in zip(respond(scenario, state, torque), WholeTeam(team).accelerate(state, torque)):
         assert_allclose(ours, theirs, rtol=1e-7, atol=1e-5)
 
 

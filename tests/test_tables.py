@@ -93,6 +93,7 @@ def test_a_few_rows_are_passed_through_from_rest_to_rest(tmp_path):
         ("0,0,0,0\n1,1,0,0\n", "no header row"),
         ("t,x,y\n0,0,0\n1,1,0\n", "no column z"),
         ("t,x,y,z\n0,0,0,0\n1,1,,0\n", "row 3, column 'y': the cell is empty"),
+        ("t,x,y,z\n#DIV/0!,0,0,0\n1,0,0,0\n2,0,0,0\n", "row 2, column 't'"),
         ("t,x,y,z\n0,0,0,0\n1,nan,0,0\n", "row 3, column 'x'"),
         ("t,x,y,z\n0,0,0,0\n2,0,0,0\n1,0,0,0\n", "row 4: t = 1 does not come after"),
         ("t,x,y,z\n0,0,0,0\n1,0,5,0,0\n", "decimal commas"),

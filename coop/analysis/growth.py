@@ -16,6 +16,7 @@ import numpy as np
 Verdict = Literal["stable", "unstable", "undecided"]
 
 NOISE_FLOOR = 1e-8  # an error that stays below this is the integrator's
+SLIGHT = 1e-5  # m or rad: a driven error that stays below this is not searched for modes
 LINEAR_RANGE = 0.05  # m or rad: a growing error is fitted up to here
 EXACT = 1e-4  # a misfit below this shows that the error is free motion and nothing else
 ACCEPTABLE = 0.03
@@ -129,6 +130,7 @@ def _free_fit(traces: Sequence[ErrorTrace]) -> _Fit | None:
 
 
 def _driven_fits(traces: Sequence[ErrorTrace]) -> Iterator[_Fit]:
+    """Over ever shorter heads of each trace, in which a polynomial is ever nearer to the drive."""
     for trace in traces:
         values = _useful(trace)
         while len(values) >= 2 * FEWEST_SAMPLES:
@@ -139,13 +141,12 @@ def _driven_fits(traces: Sequence[ErrorTrace]) -> Iterator[_Fit]:
             values = values[: len(values) // 3]
 
 
-def _agrees(fit: _Fit, size: np.ndarray) -> bool:
-    """Whether the whole run bears out a fit to a part of it."""
+def _shown(size: np.ndarray) -> Verdict:
+    """What the whole run would bear out, were a fit to a part of it to say so."""
     quarter = max(len(size) // 4, 1)
-    if fit.pole.real > 0:
-        return bool(size[-quarter:].max() > 3 * size[:quarter].max())
-    settled = size[-quarter:].max() < 1.1 * size[-2 * quarter : -quarter].max(initial=0)
-    return bool(size[-quarter:].max() < 0.5 * size[0] or (settled and size.max() < 3 * size[:quarter].max()))
+    first, last = size[:quarter].max(), size[-quarter:].max()
+    settled = last < 1.1 * size[-2 * quarter : -quarter].max(initial=0) and size.max() < 3 * first
+    return "unstable" if last > 3 * first else "stable" if last < 0.5 * size[0] or settled else "undecided"
 
 
 def _decide(fit: _Fit) -> Growth:
@@ -165,15 +166,17 @@ def measure_growth(traces: Sequence[ErrorTrace], diverged: bool = False, free: b
     if diverged:
         return Growth("unstable", good.pole.real if good and good.pole.real > 0 else _rise(traces), True)
     size = traces[0].size
+    shown = _shown(size)
     if good and free:
         return _decide(good)
     if good and abs(good.pole) * good.span > (0.02 if good.exact else 2):
-        excited = size[0] > NOISE_FLOOR
-        if (good.exact and excited) or _agrees(good, size) or (excited and abs(good.pole.imag) * good.span > 2):
+        unmistakable = size[0] > NOISE_FLOOR and (good.exact or abs(good.pole.imag) * good.span > 2)
+        if unmistakable or _decide(good).verdict == shown:
             return _decide(good)
-    for driven in () if free else _driven_fits(traces):
-        if _agrees(driven, size) and _decide(driven).verdict != "undecided":
-            return Growth(_decide(driven).verdict, driven.pole.real)
+    if shown != "undecided" and not free and (shown == "unstable" or size.max() > SLIGHT):
+        for driven in _driven_fits(traces):
+            if _decide(driven).verdict == shown:
+                return Growth(shown, driven.pole.real)
     return _by_envelope(traces, free)
 
 

@@ -74,6 +74,20 @@ def _travel(scenario: Scenario, time: float) -> tuple[float, np.ndarray] | None:
     return None
 
 
+def _load_springs(loop: Loop, t: float, x: np.ndarray) -> None:
+    """Compliant grasps start unstretched, which is no equilibrium. Move their tools to where they bear the weight."""
+    if not any(grasp.compliant for grasp in loop.plant.grasps):
+        return
+    loop.evaluate(t, x)
+    wrenches = loop.observation.share(loop.team.coupling(loop.unpack(x)).object_gravity)
+    for _ in range(3):
+        for robot, span, grasp, wrench in zip(loop.team.robots, loop.team.slices, loop.plant.grasps, wrenches):
+            if grasp.compliant:
+                stretch = wrench / np.repeat([grasp.stiffness, grasp.angular_stiffness or np.inf], 3) - grasp.gap
+                x[span] += np.linalg.pinv(robot.jacobian(x[span]), 0.01) @ stretch
+        loop.evaluate(t, x)
+
+
 def operating_point(scenario: Scenario, time: float) -> tuple[LinearLoop, float, list[str]]:
     """Linearise on the carry itself: run with no start error, no noise and continuous control, up to `time`."""
     if not 0 <= time <= scenario.duration:
@@ -90,6 +104,8 @@ def operating_point(scenario: Scenario, time: float) -> tuple[LinearLoop, float,
     taken = len(loop.pack(loop.team.start)) if notes else len(x)
     x[:taken] = reached[1][:taken]
     loop.apply_events(t, x)
+    if notes or not t:
+        _load_springs(loop, t, x)
     if not _is_regular(loop, x):
         notes.append("the pose is singular and stays so: these poles include the damping of redundancy resolution")
     elif t > time + 1e-9:

@@ -9,11 +9,20 @@ from typing import Annotated
 import typer
 
 import coop
-from coop.cli import compare, listing, new, run, stability, sweep, view
+from coop.cli import compare, listing, new, run, stability, sweep, verify, view
 from coop.errors import CoopError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _command in (run.run, sweep.sweep, stability.stability, compare.compare, view.view, new.new):
+for _command in (
+    run.run,
+    sweep.sweep,
+    stability.stability,
+    compare.compare,
+    view.view,
+    verify.verify,
+    verify.export,
+    new.new,
+):
     app.command()(_command)
 app.command("list")(listing.list_)
 

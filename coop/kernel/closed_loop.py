@@ -39,6 +39,7 @@ class ClosedLoop(Record):
     law: Routine
     law_call: LawCall
     controlling: bool  # whether this evaluation asks the law, or holds its last command
+    placed: bool  # the plant's records are at `x` already, and only the torque is new
     continuous: bool
     line: DelayLine
 
@@ -129,7 +130,8 @@ def _is_sane(x: Floats) -> bool:
 @Routine
 def derivative(loop: ClosedLoop) -> int:
     """`rate` from `t` and `x`. Every record is left describing that instant. Returns 0 if the law failed."""
-    _place(loop)
+    if not loop.placed:
+        _place(loop)
     if loop.controlling:
         _measure(loop)
         if not invoke(loop.law, loop.law_call):

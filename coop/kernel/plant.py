@@ -39,58 +39,73 @@ def _spring_wrench(grasp: Grasp) -> Spatial:
 
 
 @kernel
-def _reduce(grasp: Grasp, system: System) -> None:
-    """Factor M = L D Lᵀ, and apply L⁻¹ to Jᵀ and to the forces that are known. `factor` keeps D⁻¹ on its diagonal."""
-    robot = grasp.robot
-    M, L, Y, y = robot.mass_matrix, grasp.factor, grasp.reduced_jacobian, grasp.reduced_force
-    outside = grasp.push - grasp.wrench
-    for i in range(len(y)):
-        column, pivot = robot.jacobian[i], M[i, i]
-        force = system.force[robot.start + i] - robot.bias[i] + column @ outside
+def _reduce(grasp: Grasp) -> None:
+    """Factor M = L D Lᵀ, and apply L⁻¹ to Jᵀ. `factor` keeps D⁻¹ on its diagonal."""
+    M, L, Y = grasp.robot.mass_matrix, grasp.factor, grasp.reduced_jacobian
+    for i in range(len(Y)):
+        column, pivot = grasp.robot.jacobian[i], M[i, i]
         for j in range(i):
             entry = M[i, j]
             for k in range(j):
                 entry -= L[k, i] * L[j, k]
             multiplier = entry * L[j, j]
             L[j, i], L[i, j] = entry, multiplier
-            pivot -= entry * multiplier
-            column, force = column - Y[j] * multiplier, force - y[j] * multiplier
-        L[i, i], Y[i], y[i] = 1.0 / pivot, column, force
+            pivot, column = pivot - entry * multiplier, column - Y[j] * multiplier
+        L[i, i], Y[i] = 1.0 / pivot, column
 
 
 @kernel
 def _forbid_skid(grasp: Grasp) -> Spatial:
     """Eliminate a wheeled base's sideways reaction. Returns the tool acceleration that turning alone then adds."""
-    robot, L, Y, y, axle = grasp.robot, grasp.factor, grasp.reduced_jacobian, grasp.reduced_force, grasp.reduced_axle
-    c, s = heading(robot)
-    centripetal = robot.v[2] * (c * robot.v[0] + s * robot.v[1])
-    mobility, skid, coupling = 0.0, 0.0, REST
-    for i in range(len(y)):
+    robot, L, Y, axle = grasp.robot, grasp.factor, grasp.reduced_jacobian, grasp.reduced_axle
+    (c, s), mobility, coupling = heading(robot), 0.0, REST
+    for i in range(len(Y)):
         axle[i] = -s if i == 0 else c if i == 1 else 0.0
         for j in range(i):
             axle[i] -= L[i, j] * axle[j]
-        weight = axle[i] * L[i, i]
-        mobility, skid, coupling = mobility + weight * axle[i], skid + weight * y[i], coupling + Y[i] * weight
-    for i in range(len(y)):
-        y[i] += axle[i] * (centripetal - skid) / mobility
+        mobility, coupling = mobility + axle[i] * axle[i] * L[i, i], coupling + Y[i] * (axle[i] * L[i, i])
+    for i in range(len(Y)):
         Y[i] = Y[i] - coupling * (axle[i] / mobility)
-    return coupling * (centripetal / mobility)
+    grasp.axle_mobility, grasp.centripetal = mobility, robot.v[2] * (c * robot.v[0] + s * robot.v[1])
+    return coupling * (grasp.centripetal / mobility)
 
 
 @kernel
 def _attach(grasp: Grasp, system: System, turning: Spatial) -> None:
     """Add a robot's inertia, as felt through its grasp, to the object's."""
     Y, rate = grasp.reduced_jacobian, system.stabilisation
-    free = grasp.robot.tool_acceleration + turning
     reset(grasp.mobility, 0.0)
     for i in range(len(Y)):
         add_outer(grasp.mobility, grasp.factor[i, i], held_part(grasp, Y[i]))
-        free = free + Y[i] * (grasp.factor[i, i] * grasp.reduced_force[i])
     closing = grasp.gap_rate * (2.0 * rate) + grasp.gap * (rate * rate)
-    grasp.mismatch = free + closing - point_acceleration(system.load.twist, REST, grasp.lever)
+    grasp.drift = (
+        grasp.robot.tool_acceleration + turning + closing - point_acceleration(system.load.twist, REST, grasp.lever)
+    )
     factor(grasp.mobility, EPSILON, 0.5 * EPSILON)
     for k in range(grasp.rows):
         add_outer(system.inertia, grasp.mobility.weights[k], wrench_from(row(grasp.mobility, k), grasp.lever))
+
+
+@kernel
+def _apply_forces(grasp: Grasp, system: System) -> None:
+    """Apply L⁻¹ to the forces that are known, and find how far the tool would then accelerate off its grasp."""
+    robot, L, y = grasp.robot, grasp.factor, grasp.reduced_force
+    grasp.wrench = _spring_wrench(grasp) if grasp.compliant else REST
+    outside, mismatch = grasp.push - grasp.wrench, grasp.drift
+    for i in range(len(y)):
+        force = system.force[robot.start + i] - robot.bias[i] + robot.jacobian[i] @ outside
+        for j in range(i):
+            force -= y[j] * L[i, j]
+        y[i] = force
+    if robot.wheeled:
+        skid = -grasp.centripetal
+        for i in range(len(y)):
+            skid += grasp.reduced_axle[i] * L[i, i] * y[i]
+        for i in range(len(y)):
+            y[i] -= grasp.reduced_axle[i] * skid / grasp.axle_mobility
+    for i in range(len(y)):
+        mismatch = mismatch + grasp.reduced_jacobian[i] * (L[i, i] * y[i])
+    grasp.mismatch = mismatch
 
 
 @kernel
@@ -125,30 +140,33 @@ def _accelerate_robot(grasp: Grasp) -> None:
 
 
 @kernel
-def _start_from_object(system: System) -> None:
-    load, entries = system.load, system.inertia.entries
-    load.acceleration = REST
+def _factorise(system: System) -> None:
+    """All that does not depend on the forces."""
+    load = system.load
     reset(system.inertia, load.mass)
     for i in range(3):
         for j in range(3):
-            entries[3 + i, 3 + j] = load.world_inertia[i][j]
-
-
-@Routine
-def forward_dynamics(system: System) -> int:
-    """Accelerations and grasp wrenches under `system.force`. The robots and the load must be up to date."""
-    _start_from_object(system)
+            system.inertia.entries[3 + i, 3 + j] = load.world_inertia[i][j]
     for grasp in system.grasps:
-        _measure_gap(grasp, system.load)
-        grasp.wrench = _spring_wrench(grasp) if grasp.compliant else REST
-        _reduce(grasp, system)
+        _measure_gap(grasp, load)
+        _reduce(grasp)
         turning = _forbid_skid(grasp) if grasp.robot.wheeled else REST
         if grasp.rows and not grasp.compliant:
             _attach(grasp, system, turning)
     if system.has_load:
         factor(system.inertia, 0.0, 1e-30)
-        for _ in range(PASSES):
-            _proximal_pass(system)
+
+
+@Routine
+def forward_dynamics(system: System) -> int:
+    """Accelerations and grasp wrenches under `system.force`. The robots and the load must be up to date."""
+    if not system.factorised:
+        _factorise(system)
+    system.factorised, system.load.acceleration = True, REST
+    for grasp in system.grasps:
+        _apply_forces(grasp, system)
+    for _ in range(PASSES if system.has_load else 0):
+        _proximal_pass(system)
     for grasp in system.grasps:
         _accelerate_robot(grasp)
     return 1

@@ -14,6 +14,7 @@ Declare one with annotations:
 With `class R(Record, shared=True)`, the methods and properties of R work in compiled code too.
 """
 
+import ctypes
 import inspect
 import math
 import typing
@@ -100,6 +101,15 @@ def _number(view: str, start: int) -> property:
     return property(lambda record: getattr(record, view)[start], write)
 
 
+def _address(array: np.ndarray) -> int:
+    """`array.ctypes.data`, which is five times slower, and would be much of the cost of setting up a run."""
+    return (
+        ctypes.addressof(ctypes.c_char.from_buffer(array))
+        if array.size and array.flags.writeable
+        else array.ctypes.data
+    )
+
+
 class _Inline:
     """Numbers in the record's own memory, which Python reads as a view and writes by copying."""
 
@@ -117,21 +127,22 @@ class _Pointer:
     """Something elsewhere in memory. The record keeps it alive, and Python reads it back as it was given."""
 
     def __init__(self, name: str, slot: Slot) -> None:
-        self.name, self.slot = name, slot
+        self.name, self.start, self.dimensions = name, slot.start, getattr(slot.type, "ndim", 0)
+        self.dtype = np.dtype(np.int64 if self.dimensions and slot.type.dtype == types.int64 else np.float64)
 
     def __set__(self, record: Any, value: Any) -> None:
-        words, start = record._integers, self.slot.start
+        words = record._integers
         vars(record)[self.name] = value
-        if not isinstance(self.slot.type, types.Array):
-            words[start] = value.address
+        if not self.dimensions:
+            words[self.start] = value.address
             return
         if isinstance(value, list):
             value = vars(record)[f"_{self.name}_addresses"] = np.array([item.address for item in value], np.int64)
-        elif not value.flags.c_contiguous or (value.dtype == np.float64) == (self.slot.type.dtype == types.int64):
-            raise TypeError(f"{self.name} needs a contiguous array of {self.slot.type.dtype}")
-        words[start] = value.ctypes.data
-        for axis in range(self.slot.type.ndim):
-            words[start + 1 + axis] = value.shape[axis]
+        elif value.dtype != self.dtype or not value.flags.c_contiguous:
+            raise TypeError(f"{self.name} needs a contiguous array of {self.dtype}")
+        words[self.start] = _address(value)
+        for axis in range(self.dimensions):
+            words[self.start + 1 + axis] = value.shape[axis]
 
 
 class Record:
@@ -156,7 +167,7 @@ class Record:
 
     def __init__(self, **fields: Any) -> None:
         self.memory = np.zeros(self._words or 1)
-        self.address = self.memory.ctypes.data
+        self.address = _address(self.memory)
         self._floats, self._integers = self.memory.data, self.memory.view(np.int64).data
         for name, value in fields.items():
             if name not in self.numba_type.slots:

@@ -5,6 +5,7 @@ import math
 from coop.kernel.actuation import copy, remember
 from coop.kernel.closed_loop import ClosedLoop
 from coop.kernel.compiler import Routine, inlined, invoke, kernel
+from coop.kernel.extrapolation import Extrapolator, note_trend
 from coop.kernel.monitor import Monitor
 from coop.kernel.record import Record, Table
 from coop.kernel.stepper import Stepper
@@ -44,6 +45,8 @@ class Run(Record):
     until: float  # pause here, before anything that happens at this time
     step_budget: int  # or after this many steps
     adaptive: bool
+    extrapolating: bool  # whether each step first tries the cheap way
+    extrapolator: Extrapolator
     longest_step: float
     next_step: float
     stale: bool  # whether the loop must be evaluated again at the present state
@@ -75,11 +78,12 @@ def _evaluate(run: Run) -> bool:
         run.stale = True
     ticking = _rings(run.tick, t)
     if ticking or run.stale:
-        loop.t, loop.controlling = t, loop.continuous or ticking
+        loop.t, loop.controlling, loop.placed = t, loop.continuous or ticking, not run.stale
         copy(loop.x, run.stepper.x)
-        if not invoke(loop.derivative, loop):
+        evaluated = invoke(loop.derivative, loop)
+        loop.controlling, loop.placed, run.stale = loop.continuous, False, False
+        if not evaluated:
             return False
-        loop.controlling, run.stale = loop.continuous, False
     if line.delay > 0.0 and (ticking or loop.continuous):
         last = line.times[(line.written - 1) % len(line.times)] if line.written else -math.inf
         if ticking or t - last > 2.0 * line.delay / len(line.times):
@@ -120,6 +124,8 @@ def _step(run: Run) -> int:
     while True:
         count = max(math.ceil((target - stepper.t) / min(run.next_step, run.longest_step) - 1e-6), 1)
         stepper.h = (target - stepper.t) / count
+        if run.extrapolating and invoke(run.extrapolator.attempt, run.extrapolator):
+            break
         if not invoke(stepper.attempt, stepper):
             return LAW_FAILED
         if not run.adaptive:
@@ -136,6 +142,8 @@ def _step(run: Run) -> int:
             stepper.jacobian_age = -1
         if run.next_step < SHORTEST_STEP:
             return NOT_FINITE if stepper.error == math.inf else RUNAWAY
+    if run.extrapolating:
+        note_trend(run.extrapolator)
     stepper.t = target if count == 1 else stepper.t + stepper.h
     copy(stepper.x, run.loop.x)
     run.stale, run.steps = not stepper.ends_evaluated, run.steps + 1

@@ -104,7 +104,10 @@ class Grasp(Record):
     reduced_jacobian: Spatials
     reduced_force: Floats
     reduced_axle: Floats
+    axle_mobility: float
+    centripetal: float
     mobility: Symmetric
+    drift: Spatial  # `mismatch` with no force on the robot
     mismatch: Spatial
     residual: Spatial
 
@@ -122,6 +125,7 @@ class System(Record):
     non_squeezing: bool
     stabilisation: float  # 1/s, the rate at which a gap is closed
     inertia: Symmetric
+    factorised: bool  # at the present state
 
 
 @inlined
@@ -139,6 +143,7 @@ def remove_sideways(robot: Mechanism, vector: Floats, at: int) -> None:
 
 @kernel
 def update_robots(system: System) -> None:
+    system.factorised = False
     for grasp in system.grasps:
         robot = grasp.robot
         if robot.wheeled:

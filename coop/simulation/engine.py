@@ -9,6 +9,7 @@ from coop.errors import InputError, located
 from coop.kernel import run as kernel
 from coop.kernel.actuation import DelayLine
 from coop.kernel.compiler import invoke
+from coop.kernel.extrapolation import Extrapolator, extrapolate
 from coop.kernel.run import Clock, Run, Trace
 from coop.kernel.stepper import Stepper
 from coop.simulation import integrator
@@ -21,12 +22,13 @@ MAX_QUEUE = 1e6  # delayed commands
 CHUNK = 2000  # steps; the method and its step are chosen anew after each
 NOISE_RATE = 1000.0  # Hz, under continuous control
 NOISE_BLOCK = 512
+SHORT_PERIOD = 0.004  # s: up to this, a held torque's steps are tried with one evaluation each
 HISTORY = 1024  # commands kept for a delay under continuous control
 COARSE_TRACE, FINE_TRACE = 512, 128
 
 
 class Engine:
-    def __init__(self, loop: Loop) -> None:
+    def __init__(self, loop: Loop, trace_length: int = COARSE_TRACE) -> None:
         self.loop, scenario = loop, loop.scenario
         spec, duration = scenario.simulation, scenario.duration
         self.period = 1 / scenario.controller.rate if scenario.controller.rate else None
@@ -53,10 +55,15 @@ class Engine:
             loop.record.continuous = loop.record.controlling = self.period is None
             self._events = loop.event_times()
             loop.apply_events(0.0, loop.x)
+            if self.period:
+                trend, change = np.zeros((2, len(loop.x)))
+                self.run.extrapolator = Extrapolator(
+                    attempt=extrapolate, stepper=self.stepper, trend=trend, change=change
+                )
             self._plan()
             self._add_delay()
             self._add_noise()
-            self._add_traces()
+            self._add_traces(trace_length)
             self._check_work()
 
     @property
@@ -98,6 +105,7 @@ class Engine:
         delay = 0.0 if self.period else loop.scenario.controller.delay
         run.adaptive, run.stale = method is not integrator.RK4, True
         run.longest_step = min(step or math.inf, method.reach / max(self.fastest, 1.0), delay / 2 or math.inf, 0.05)
+        run.extrapolating = method is integrator.DORMAND_PRINCE and (self.period or math.inf) <= SHORT_PERIOD
         if not run.adaptive:
             run.longest_step = min(step or math.inf, delay / 2 or math.inf)
 
@@ -126,16 +134,16 @@ class Engine:
         self.loop.record.sensors.noise = np.zeros((NOISE_BLOCK, len(self._deviations)))
         self.run.draw = Clock(period=self.period or 1 / NOISE_RATE)
 
-    def _add_traces(self) -> None:
+    def _add_traces(self, length: int) -> None:
         """One over the whole run, and one over its first instants if the loop is too fast for that one."""
         duration, output_step = self.run.duration, self.run.output.period
         if self.period or not self.run.adaptive:  # on instants that the steps land on anyway
             fine = self.period or output_step / math.ceil(output_step / self.run.longest_step - 1e-6)
-            coarse = fine * math.ceil(duration / fine / COARSE_TRACE)
+            coarse = fine * math.ceil(duration / fine / length)
         else:
-            coarse = output_step * 2.0 ** math.ceil(math.log2(duration / COARSE_TRACE / output_step))
+            coarse = output_step * 2.0 ** math.ceil(math.log2(duration / length / output_step))
             fine = coarse / 2 ** max(math.ceil(math.log2(coarse * max(self.fastest, 1.0))), 0)
-        spacings = [(coarse, COARSE_TRACE + 2)] + [(fine, FINE_TRACE)] * (1e-8 < fine < coarse)
+        spacings = [(coarse, length + 2)] + [(fine, FINE_TRACE)] * (1e-8 < fine < coarse)
         width = 2 * len(self.loop.belief.error)
         self.run.traces = [Trace(clock=Clock(period=dt, rings=n), values=np.zeros((n, width))) for dt, n in spacings]
 

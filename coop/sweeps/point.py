@@ -8,16 +8,23 @@ from coop.analysis.excitation import excite, has_start_error
 from coop.analysis.growth import ErrorTrace, Growth, measure_growth
 from coop.errors import CoopError
 from coop.scenario.scenario import Scenario
+from coop.scenario.schema import SimulationSpec
 from coop.simulation.engine import Engine
 from coop.simulation.loop import Loop
 from coop.simulation.simulate import error_traces, has_diverged, summarise
 from coop.sweeps.table import COLUMNS
 
-CURVE_POINTS = 256
+CURVE_POINTS = 200
+TOLERANCE = 1e-7  # unless the scenario sets another than the default
 
 
 def _finish(scenario: Scenario) -> Engine:
-    engine = Engine(Loop(scenario))
+    """A sweep saves no samples, so its steps need not land on them."""
+    spec, default = scenario.simulation, SimulationSpec()
+    tolerance = TOLERANCE if spec.tolerance == default.tolerance else spec.tolerance
+    spacing = max(spec.output_step, scenario.duration / CURVE_POINTS)
+    spec = spec.model_copy(update={"tolerance": tolerance, "output_step": spacing})
+    engine = Engine(Loop(scenario.model_copy(update={"simulation": spec})), CURVE_POINTS + 2)
     engine.advance()
     return engine
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pinocchio as pin
 
+from coop.robot.description import Shape, placement
 from coop.robot.robot import Robot
 from coop.team.parts import State
 from coop.team.team import Team
@@ -30,8 +31,28 @@ def _add_inertial(body: ET.Element, mass: float, com: np.ndarray, inertia: np.nd
     ET.SubElement(body, "inertial", _pose(com, axes), mass=_text(mass), diaginertia=_text(np.maximum(moments, 0)))
 
 
+def _add_geom(body: ET.Element, shape: Shape, X: np.ndarray) -> None:
+    """For the eye only: it has no mass, and touches nothing."""
+    half, X = np.array(shape.size) / 2, X @ shape.placement
+    kind, size = {"box": ("box", half), "cylinder": ("cylinder", half[1:])}.get(shape.kind, ("ellipsoid", half))
+    if shape.kind != "mesh" and (half > 0).all():
+        look = {"type": kind, "size": _text(size), "rgba": _text(shape.colour or (0.7, 0.72, 0.75, 1))}
+        ET.SubElement(body, "geom", _pose(X[:3, 3], X[:3, :3]) | look, contype="0", conaffinity="0", density="0")
+
+
+def _add_shapes(body: ET.Element, robot: Robot, joint: int) -> None:
+    if robot.base_size and robot.base_frame[0] == joint:
+        box = Shape("box", tuple(robot.base_size), placement((0, 0, robot.base_size[2] / 2)))
+        _add_geom(body, box, robot.base_frame[1])
+    for name, (parent, X) in robot.frames.items():
+        for shape in robot.links[name].visuals if parent == joint else ():
+            _add_geom(body, shape, X)
+
+
 def _add_robot(robot: Robot, world: ET.Element, equality: ET.Element, motors: ET.Element) -> None:
-    body, model, leaders = world, robot.model, {}
+    body, model = world, robot.model
+    leaders: dict[int, tuple[str, float, float]] = {}
+    _add_shapes(world, robot, 0)
     for j, (axis, coordinate) in enumerate(zip(robot.axes, robot.coordinate_of)):
         name, X, inertia = f"{robot.name}/{model.names[j + 1]}", model.jointPlacements[j + 1], model.inertias[j + 1]
         if not (robot.mobile and j in (1, 2)):  # the base's three joints share one body
@@ -51,6 +72,7 @@ def _add_robot(robot: Robot, world: ET.Element, equality: ET.Element, motors: ET
             joint.set("armature", _text(robot.armature[coordinate, coordinate] / gear**2))
     for coordinate, (name, gear, _) in sorted(leaders.items()):
         ET.SubElement(motors, "motor", name=f"{robot.name}/{robot.names[coordinate]}", joint=name, gear=_text(1 / gear))
+        _add_shapes(body, robot, j + 1)
     tool = model.frames[robot.tool_frame].placement
     ET.SubElement(body, "site", _pose(tool.translation, tool.rotation), name=f"{robot.name}/tool")
 
@@ -63,6 +85,18 @@ def mujoco_state(team: Team, state: State) -> tuple[np.ndarray, np.ndarray]:
         qpos += [state.position, _quaternion(state.rotation)]
         qvel += [state.twist[:3], state.rotation.T @ state.twist[3:]]
     return np.concatenate(qpos), np.concatenate(qvel)
+
+
+def omissions(team: Team) -> list[str]:
+    """What MJCF cannot say of this team."""
+    checks = {
+        "MuJoCo has no no-skid constraint, so a differential base is free to slide": lambda r: r.wheeled,
+        "MuJoCo's soft welds have no stiffness in N/m, so a compliant grasp is a weld": lambda r: (
+            r.spec.grasp.stiffness
+        ),
+    }
+    named = {reason: [robot.name for robot in team.robots if applies(robot)] for reason, applies in checks.items()}
+    return [f"{reason} ({', '.join(names)})" for reason, names in named.items() if names]
 
 
 def to_mjcf(team: Team, start: State, step: float = 1e-3) -> str:
@@ -79,6 +113,10 @@ def to_mjcf(team: Team, start: State, step: float = 1e-3) -> str:
         body = ET.SubElement(world, "body", _pose(start.position, start.rotation), name="object")
         ET.SubElement(body, "freejoint", name="object")
         _add_inertial(body, team.body.mass, np.zeros(3), team.body.inertia)
+        if (spec := team.scenario.object) and spec.size:
+            _add_geom(
+                body, Shape("box", tuple(spec.size), np.eye(4), (0.8, 0.6, 0.3, 1)), placement(-np.array(spec.com))
+            )
         for robot, grasp in zip(team.robots, team.grasps):
             site = ET.SubElement(body, "site", _pose(grasp.position, grasp.rotation), name=f"{robot.name}/grasp")
             kind = "connect" if grasp.spec.type == "ball" else "weld"

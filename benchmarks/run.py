@@ -1,0 +1,179 @@
+"""Every figure of docs/performance.md, in one run: `python benchmarks/run.py [SECTION ...]`.
+
+Each time is the best of a few, and each ratio is of two times taken side by side. Exits 1 if a target is missed.
+"""
+
+import os
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import itertools
+import multiprocessing
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import peers
+
+import coop
+
+CASE = Path(__file__).parent.parent / "tests/cases/side_by_side.toml"
+CARRY = coop.load_scenario(CASE, {"controller.kp": 20, "controller.kd": 20})
+SCRATCH = tempfile.TemporaryDirectory()
+CORES = os.cpu_count() or 1
+missed = []
+
+
+def report(name: str, value: float, target: str, detail: str) -> None:
+    met = value >= float(target[2:]) if target.startswith("≥") else value <= float(target[2:])
+    missed.extend([] if met else [name])
+    print(f"{'met   ' if met else 'MISSED'} {name}: {value:.3g} (target {target}); {detail}", flush=True)
+
+
+def best(work: Callable[[], object], repeats: int = 5) -> float:
+    def once() -> float:
+        began = time.perf_counter()
+        work()
+        return time.perf_counter() - began
+
+    return min(once() for _ in range(repeats))
+
+
+def whole_run(changes: dict) -> coop.Result:
+    """All of `coop run --no-report` but start-up."""
+    result = coop.simulate(coop.load_scenario(CASE, {"controller.kp": 20, "controller.kd": 20, **changes}))
+    result.save(SCRATCH.name)
+    return result
+
+
+def process(*arguments: str, env: dict | None = None) -> tuple[float, float]:
+    """The seconds and the peak megabytes of a Python process. A small launcher keeps our own memory out of it."""
+    launcher = (
+        "import resource, subprocess, sys, time; began = time.perf_counter(); "
+        "subprocess.run(sys.argv[1:], check=True, capture_output=True); "
+        "print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
+    )
+    command = [sys.executable, "-c", launcher, sys.executable, *arguments]
+    seconds, megabytes = subprocess.check_output(command, env={**os.environ, **(env or {})}).split()
+    return float(seconds), float(megabytes)
+
+
+def carry() -> None:
+    """Accuracy is the largest distance of the object from a run with steps of 0.1 ms."""
+    peer = min((peers.run_on_mujoco(CARRY, 20, 20) for _ in range(5)), key=lambda run: run.seconds)
+    held = {"controller.rate": 1000}
+    exact = whole_run({**held, "simulation.step": 1e-4}).error[:-1, :3]
+    print(
+        f"       MuJoCo: {peer.seconds:.3f} s, off by {np.abs(peer.errors[::10] - exact).max():.1g} m, gap {peer.gap:.1g} m"
+    )
+    for name, changes, target in (
+        ("carry, continuous control, RK4 at 1 ms", {"simulation.step": 1e-3}, "≥ 8"),
+        ("carry, 1 kHz control, RK4 at 1 ms", {**held, "simulation.step": 1e-3}, "≥ 8"),
+        ("carry, 1 kHz control", held, "≥ 20"),
+    ):
+        result, seconds = whole_run(changes), best(lambda changes=changes: whole_run(changes), 15)
+        off = np.abs(result.error[:-1, :3] - exact * ("controller.rate" in changes)).max()
+        detail = f"{seconds:.4f} s, off by {off:.1g} m, gap {result.summary.max_grasp_gap:.1g} m"
+        report(f"{name}, times MuJoCo", peer.seconds / seconds, target, detail)
+
+
+def python_law() -> None:
+    """The peer's own NumPy and Pinocchio law, unchanged, on our plant."""
+    team = coop.Team(CARRY)
+    law, table = peers.lean_law(team, 20, 20), peers.tabulate_reference(team, 5001)
+
+    class Lean(coop.Controller):
+        def torque(self, s: coop.Observation) -> np.ndarray:
+            return law(s.q, s.v, s.position, s.rotation, s.twist, table[round(s.t * 1000)])
+
+    scenario = CARRY.replace({"controller.rate": 1000})
+    ours = best(lambda: coop.simulate(scenario, controller=Lean))
+    theirs = min(peers.run_on_mujoco(CARRY, 20, 20).seconds for _ in range(5))
+    report("a Python law at 1 kHz, times MuJoCo", theirs / ours, "≥ 1", f"{ours:.3f} s against {theirs:.3f} s")
+
+
+def _peer_point(gains: tuple[float, float]) -> tuple[float, float]:
+    """The seconds of a point, and its largest distance from the error law, relative to the error's size."""
+    run = peers.run_on_mujoco(CARRY.replace({"reference.offset": [1e-3, 0, 0]}), *gains)
+    poles = np.roots([1, sum(gains), 1 + gains[0] * gains[1]]).astype(complex)
+    modes = np.exp(np.outer(np.arange(len(run.errors)) * peers.STEP, poles))
+    law = 1e-3 * (modes @ [poles[1], -poles[0]] / (poles[1] - poles[0])).real
+    return run.seconds, float(np.abs(run.errors[:, 0] - law).max() / np.abs(law).max())
+
+
+def gain_map() -> None:
+    """The peer runs a sample of 32 points in a pool, and only its loops' own time is scaled to 1024."""
+    vary, gains = {"controller.kp": "-5:50:32", "controller.kd": "-5:50:32"}, np.linspace(-5, 50, 32)
+    with multiprocessing.get_context("fork").Pool(CORES) as pool:
+        seconds, errors = zip(*pool.map(_peer_point, list(zip(gains, np.random.default_rng(0).permutation(gains)))))
+    theirs, folders = sum(seconds) * 32 / CORES, (Path(SCRATCH.name, f"map_{i}") for i in itertools.count())
+    ours, serial = (best(lambda n=n: coop.sweep(CARRY, vary, jobs=n, out=next(folders)), 2) for n in (CORES, 1))
+    table = coop.load_sweep(Path(SCRATCH.name, "map_0"))
+    poles = [np.roots([1, p + d, 1 + p * d]).real.max() for p, d in zip(table["controller.kp"], table["controller.kd"])]
+    detail = (
+        f"{ours:.2f} s (continuous control) against an estimated {theirs:.0f} s (1 kHz); our growth rates are off by a "
+        f"median of {np.median(np.abs(table['growth_rate'] / poles - 1)):.1g}, its errors by {np.median(errors):.1g}"
+    )
+    report("32 × 32 gain map, times MuJoCo", theirs / ours, "≥ 50", detail)
+    report(f"the map on {CORES} cores, times one", serial / ours, "≥ 1.7", f"{serial:.2f} s on one")
+    held = best(lambda: coop.sweep(CARRY.replace({"controller.rate": 1000}), vary), 1)
+    report("the map with our control at 1 kHz too, times MuJoCo", theirs / held, "≥ 50", f"{held:.1f} s")
+
+
+def sweep_memory() -> None:
+    command = ["-m", "coop", "sweep", str(CASE), "--set", "duration=0.05", "--no-report", "--jobs", "1"]
+    small, large = (
+        process(*command, "--vary", f"controller.kd=1:50:{n}", "--out", f"{SCRATCH.name}/memory_{n}")[1]
+        for n in (100, 10000)
+    )
+    report("memory of 10,000 points, times 100", large / small, "≤ 1.1", f"{large:.0f} MB against {small:.0f} MB")
+
+
+def scaling() -> None:
+    def row(count: int) -> dict:
+        first = CARRY.to_dict()["robots"][0]
+        robots = [{**first, "name": f"r{i}", "base": {**first["base"], "pose": [0, 1.2 * i, 0]}} for i in range(count)]
+        return {
+            "robots": robots,
+            "object.mass": 10 * count,
+            "object.size": [0.2, 1.2 * count, 0.1],
+            "controller.rate": 1000,
+        }
+
+    few, many = (best(lambda n=n: whole_run(row(n))) for n in (4, 40))
+    report("40 robots, times 4", many / few, "≤ 13", f"{many:.3f} s against {few:.3f} s")
+    times, extra = [], []
+    for duration in (50, 500):
+        reference = {"type": "waypoints", "times": [duration], "positions": [[0.2 * duration, 0, -0.1]]}
+        changes = {"duration": duration, "reference": reference, "controller.rate": 1000}
+        times.append(best(lambda changes=changes: whole_run(changes), 3))
+        tracemalloc.start()
+        saved = sum(array.nbytes for array in whole_run(changes).arrays.values())
+        extra.append(tracemalloc.get_traced_memory()[1] / saved)
+        tracemalloc.stop()
+    report("500 s, times 50 s", times[1] / times[0], "≤ 11", f"{times[1]:.2f} s against {times[0]:.3f} s")
+    print(f"       peak memory, times the saved samples: {extra[0]:.2f} for 50 s, {extra[1]:.2f} for 500 s")
+
+
+def start_up() -> None:
+    command, fresh = ["-m", "coop", "run", "paper_carry", "--no-report", "--out", SCRATCH.name], f"{SCRATCH.name}/cache"
+    seconds, megabytes = process(*command, env={"COOP_CACHE_DIR": fresh})
+    report("first run, seconds", seconds, "≤ 45", "with the compile")
+    report("peak memory, MB", megabytes, "≤ 500", "of that run")
+    warm = min(process(*command, env={"COOP_CACHE_DIR": fresh}) for _ in range(5))
+    imports = min(process("-c", "import numba, pinocchio, scipy.linalg")[0] for _ in range(5))
+    detail = f"{warm[0]:.2f} s and {warm[1]:.0f} MB against {imports:.2f} s"
+    report("warm paper_carry process, times the imports", warm[0] / imports, "≤ 2.5", detail)
+
+
+if __name__ == "__main__":
+    sections = {f.__name__: f for f in (carry, python_law, gain_map, sweep_memory, scaling, start_up)}
+    coop.simulate(CARRY)
+    for name in sys.argv[1:] or sections:
+        sections[name]()
+    sys.exit(bool(missed))

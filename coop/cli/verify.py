@@ -1,0 +1,87 @@
+"""coop verify and coop export"""
+
+import json
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coop import files
+from coop.cli import common
+
+
+def verify(
+    scenario: common.ScenarioName,
+    out: common.Out = None,
+    changes: common.Changes = None,
+    mjcf: Annotated[Path | None, typer.Option(metavar="FILE", help="Use this edited export on MuJoCo's side.")] = None,
+    no_report: common.NoReport = False,
+    as_json: common.Json = False,
+) -> None:
+    """Run the same controller on MuJoCo, and check the motion with Pinocchio. Exits 1 if they disagree."""
+    loaded, folder = common.load(scenario, changes), common.output_folder(out, scenario, "_verify")
+    with common.working("Running on MuJoCo") as progress:
+        from coop.witness.verify import verify as examine
+
+        found = examine(loaded, files.read_text(mjcf, 16 * files.MEGABYTE) if mjcf else None, progress)
+        checks = [
+            vars(check)
+            | {"difference": check.difference if math.isfinite(check.difference) else None, "passed": check.passed}
+            for check in found.checks
+        ]
+        content = {
+            "passed": found.passed,
+            "checks": checks,
+            "unchecked": found.unchecked,
+            "mujoco_step": found.mujoco_step,
+        }
+        content = {"format_version": 1, **content}
+        files.write_text(files.make_folder(folder) / "verify.json", json.dumps(content, indent=2) + "\n")
+        if found.mujoco_tau is not None and not no_report:
+            from coop.views.style import save_figure
+            from coop.views.verification import torque_figure
+
+            save_figure(torque_figure(found), folder, "torque_comparison")
+    if as_json:
+        common.print_json(content)
+    else:
+        witnesses = (
+            "Pinocchio" if found.mujoco_step is None else f"Pinocchio and MuJoCo (step {found.mujoco_step:.2g} s)"
+        )
+        print(f"coop {'agrees' if found.passed else 'DISAGREES'} with {witnesses}.")
+        rows = [
+            (c.witness, c.quantity, f"{c.difference:.2g}", f"{c.tolerance:.2g}", c.unit, "ok" if c.passed else "FAILED")
+            for c in found.checks
+        ]
+        common.print_table([("witness", "quantity", "difference", "tolerance", "unit", ""), *rows])
+        for note in found.unchecked:
+            print(f"not checked: {note}")
+        print(f"Results are in {folder}")
+    raise typer.Exit(0 if found.passed else 1)
+
+
+def export(
+    scenario: common.ScenarioName,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="An .xml file, or a folder to put one in.")] = None,
+    changes: common.Changes = None,
+    as_json: common.Json = False,
+) -> None:
+    """Write the team as MJCF, with its welds, and its start state as a keyframe."""
+    loaded, path = common.load(scenario, changes), out or Path("results")
+    path = path if path.suffix and not path.is_dir() else path / f"{Path(scenario).stem}.xml"
+    with common.working("Exporting"):
+        from coop.errors import located
+        from coop.simulation.trajectory import build_trajectory, moving_start
+        from coop.team.team import Team
+        from coop.witness.mjcf import omissions, to_mjcf
+
+        team = Team(loaded)
+        with located(scenario):
+            text = to_mjcf(team, moving_start(team, build_trajectory(team))[0])
+    files.write_text(files.make_folder(path.parent) / path.name, text)
+    if as_json:
+        common.print_json({"file": str(path), "warnings": omissions(team)})
+    else:
+        common.print_warnings(omissions(team))
+        print(f"Wrote {path}")

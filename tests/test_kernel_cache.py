@@ -1,0 +1,58 @@
+"""The compiled kernel's cache, and the cheap step for held torques."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support import ROOT
+
+import coop
+
+PROBE = """
+from coop.kernel.belief import Belief, weigh
+from coop.kernel.compiler import invoke, on_compile
+from coop.kernel.system import Load, System
+import numpy as np
+compiled = []
+with on_compile(lambda: compiled.append(1)):
+    belief = Belief(system=System(load=Load(mass=1.0)), acceleration=np.zeros(6), object_wrench=np.zeros(6))
+    invoke(weigh, belief)
+print(belief.object_wrench[2], bool(compiled))
+"""
+
+
+@pytest.fixture
+def probe(tmp_path):
+    """Start a process that uses one routine of a private copy of the package."""
+    shutil.copytree(ROOT / "coop", tmp_path / "coop", ignore=shutil.ignore_patterns("__pycache__"))
+
+    def start(cache=tmp_path / "cache"):
+        env = {**os.environ, "COOP_CACHE_DIR": str(cache), "PYTHONDONTWRITEBYTECODE": "1"}
+        return subprocess.Popen([sys.executable, "-c", PROBE], cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True)
+
+    return start
+
+
+def test_two_first_compiles_at_once_and_then_an_edit_to_a_callee(probe, tmp_path):
+    assert [process.communicate()[0].split()[0] for process in (probe(), probe())] == ["9.81"] * 2
+    assert probe().communicate()[0] == "9.81 False\n"
+    callee = tmp_path / "coop/kernel/system.py"
+    callee.write_text(callee.read_text().replace("GRAVITY = 9.81", "GRAVITY = 1.62"))
+    assert probe().communicate()[0] == "1.62 True\n"
+
+
+def test_nothing_is_written_to_the_install_and_no_cache_folder_is_needed(probe, tmp_path):
+    before = set(tmp_path.rglob("*"))
+    assert probe(cache=tmp_path / "coop/errors.py/cannot_be_made").communicate()[0] == "9.81 True\n"
+    assert set(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.parametrize("changes", [{}, {"controller.rate": 730, "controller.delay": 0.003}, {"plant.noise.q": 1e-5}])
+def test_extrapolated_steps_equal_runge_kutta(changes):
+    scenario = coop.load_scenario("panel_three", {"controller.rate": 1000, **changes})
+    cheap, careful = coop.simulate(scenario), coop.simulate(scenario.replace({"simulation.step": 5e-4}))
+    assert np.abs(cheap.q - careful.q).max() < 1e-7
+    assert cheap.summary.max_grasp_gap < 1e-8
