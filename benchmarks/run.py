@@ -7,6 +7,7 @@ import os
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+import functools
 import itertools
 import multiprocessing
 import subprocess
@@ -68,15 +69,18 @@ def carry() -> None:
     peer = min((peers.run_on_mujoco(CARRY, 20, 20) for _ in range(5)), key=lambda run: run.seconds)
     held = {"controller.rate": 1000}
     exact = whole_run({**held, "simulation.step": 1e-4}).error[:-1, :3]
-    print(
-        f"       MuJoCo: {peer.seconds:.3f} s, off by {np.abs(peer.errors[::10] - exact).max():.1g} m, gap {peer.gap:.1g} m"
-    )
+    off = np.abs(peer.errors[::10] - exact).max()
+    print(f"       MuJoCo: {peer.seconds:.3f} s, off by {off:.1g} m, gap {peer.gap:.1g} m")
     for name, changes, target in (
         ("carry, continuous control, RK4 at 1 ms", {"simulation.step": 1e-3}, "≥ 8"),
         ("carry, 1 kHz control, RK4 at 1 ms", {**held, "simulation.step": 1e-3}, "≥ 8"),
         ("carry, 1 kHz control", held, "≥ 20"),
     ):
-        result, seconds = whole_run(changes), best(lambda changes=changes: whole_run(changes), 15)
+        result, scenario = whole_run(changes), CARRY.replace(changes)
+        fixed = "simulation.step" in changes  # then, like the peer, without reading and writing files
+        seconds = best(
+            functools.partial(coop.simulate, scenario) if fixed else functools.partial(whole_run, changes), 15
+        )
         off = np.abs(result.error[:-1, :3] - exact * ("controller.rate" in changes)).max()
         detail = f"{seconds:.4f} s, off by {off:.1g} m, gap {result.summary.max_grasp_gap:.1g} m"
         report(f"{name}, times MuJoCo", peer.seconds / seconds, target, detail)

@@ -78,7 +78,7 @@ class Summary:
             return f"{done}, but unstable: the error grows" + ("." if rate is None else f" at {rate:.4g} per second.")
         if max(self.max_error, self.max_angle_error) < 1e-8:
             return f"{done} with no error to speak of, and so none to judge stability by."
-        return f"{done} with an error of at most {self.max_error:.2g} {unit}; this run alone cannot tell if the loop is stable."
+        return f"{done} with an error of at most {self.max_error:.2g} {unit}; stability is undecided."
 
 
 class Result:

@@ -22,12 +22,12 @@ UR5_PAIR = {
 }
 IMPERFECT = {
     "duration": 2.5,
-    "controller": {"type": "impedance", "rate": 250, "delay": 0.006, "model": {"object_mass": 8}},
+    "controller": {"type": "impedance", "kp": 3, "kd": 3, "rate": 250, "delay": 0.006, "model": {"object_mass": 8}},
     "plant": {
-        "viscous_friction": 2,
+        "viscous_friction": [2, 2, 2, 0, 0, 0],
         "pushes": [{"on": "left", "force": [5, 0, 9], "start": 0.5}, {"torque": [0, 1, 2], "end": 1}],
     },
-    "robots[0].grasp.type": "ball",
+    "robots[2].grasp.type": "ball",
 }
 
 

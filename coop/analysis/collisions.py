@@ -129,8 +129,8 @@ def collisions(team: Team, t: np.ndarray, q: np.ndarray) -> list[str]:
         while k < len(t):
             distance, i, j = _clearance(one, other, k)
             if distance <= 0:
-                parts = f"{one.robot.name} ({one.solids.names[i]}) collides with {other.robot.name} ({other.solids.names[j]})"
-                found.append((t[k], f"{parts} at t = {t[k]:.3f} s"))
+                parts = (f"{mover.robot.name} ({mover.solids.names[s]})" for mover, s in ((one, i), (other, j)))
+                found.append((t[k], f"{' collides with '.join(parts)} at t = {t[k]:.3f} s"))
                 break
             k = max(k + 1, int(np.searchsorted(travel, travel[k] + distance)))
     more = [f"{len(found) - MOST_REPORTED} more pairs of robots collide"] * (len(found) > MOST_REPORTED)

@@ -49,8 +49,8 @@ def blocked_reference(team: Team, arrays: dict[str, np.ndarray]) -> list[str]:
         if len(rows) and np.linalg.norm(asked - J @ np.linalg.pinv(J, 1e-6) @ asked) > 0.01 * np.linalg.norm(blocked):
             names.append(robot.name)
     return [
-        f"the reference leaves the team's free directions at t = {arrays['t'][samples[found]]:.3f} s: it asks mostly for "
-        f"{_MOTIONS[np.abs(blocked).argmax()]}, which {', '.join(names)} cannot follow"
+        f"the reference leaves the team's free directions at t = {arrays['t'][samples[found]]:.3f} s: "
+        f"it asks mostly for {_MOTIONS[np.abs(blocked).argmax()]}, which {', '.join(names)} cannot follow"
     ]
 
 
@@ -67,8 +67,8 @@ def disagreeing_joints(team: Team) -> list[str]:
             miss = tool.actInv(X_WO * pin.SE3(grasp.rotation, grasp.position))
             if np.linalg.norm(np.r_[miss.translation, pin.log3(miss.rotation)][: grasp.rows]) > 10 * NOTICEABLE:
                 return [
-                    f"the joint reference leaves the team's free directions by t = {t:.3f} s: it would pull {robot.name} "
-                    f"off its grasp; the object follows the motion of {team.robots[0].name}"
+                    f"the joint reference leaves the team's free directions by t = {t:.3f} s: it would pull "
+                    f"{robot.name} off its grasp; the object follows the motion of {team.robots[0].name}"
                 ]
     return []
 

@@ -36,7 +36,7 @@ def limit_violations(team: Team, monitor: Monitor) -> list[list[str]]:
         if team.scenario.plant.saturation
         else _passed(monitor.torque, joint("torque limit", ("N·m", "N"))),
         _passed(monitor.grasp_force, lambda i, limit, peak, when: (
-            f"{robots[i]} passes its payload limit of {limit / 9.81:.4g} kg {when}: its grasp force reaches {peak:.4g} N"
+            f"{robots[i]} passes its payload limit of {limit / 9.81:.4g} kg {when}: its grasp bears up to {peak:.4g} N"
         )),
         _passed(monitor.tipping, lambda i, _, peak, when: (
             f"{robots[i]} would tip over {when}: its tip-over margin falls to {-peak:.3g} m"

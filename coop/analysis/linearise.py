@@ -72,7 +72,7 @@ class _Neighbourhood:
         return np.concatenate([x[self.n : 2 * self.n] - plant.v, *gaps])
 
     def respond(self, delta: np.ndarray, torque: np.ndarray | float = 0.0) -> np.ndarray:
-        """w = (e, ė, q, v, other states); ẇ under the held torque, with the law's state still; and what the law says."""
+        """w = (e, ė, q, v, other states); ẇ with the torque and the law's state held; and what the law says."""
         x, loop, belief = self._at(delta), self.loop, self.loop.belief
         loop.evaluate(self.t, x)
         e, e_dot, law = belief.error.copy(), belief.error_rate.copy(), np.r_[belief.command, belief.state_rate]

@@ -1,5 +1,7 @@
 """The `coop` command. Each subcommand imports what it needs only when it runs, so `coop --help` is quick."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -48,6 +50,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and sweeps use processes
+    gc.set_threshold(200_000)  # importing and exiting would otherwise spend a fifth of a short run in the collector
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files and workers are cleaned up
     try:
         app(args=arguments, prog_name="coop")

@@ -53,13 +53,13 @@ class BoundLaw:
 
     def _call(self, _: int) -> int:
         try:
-            torque = self.controller.torque(self.observation)
-            if np.shape(torque) != self._command.shape or np.iscomplexobj(torque):
+            torque = np.asarray(self.controller.torque(self.observation))
+            if torque.shape != self._command.shape or torque.dtype.kind not in "fiub":
                 return 0
             self._command[:] = torque
             if self.signal_shapes:
                 fill(self.signals, np.concatenate([np.ravel(getattr(self.controller, n)) for n in self.signal_shapes]))
-            return math.isfinite(self._command.sum() + self.observation.state_rate.sum())
+            return 1
         except BaseException as error:  # nothing may pass through the compiled frames
             self._failure = error
             return 0
@@ -116,12 +116,7 @@ def _entry(record: Any) -> int:
         fill(belief.command, torque)
     except Exception:
         return 0
-    total = 0.0
-    for value in belief.command:
-        total += value
-    for value in belief.state_rate:
-        total += value
-    return 1 if math.isfinite(total) and torque.ndim == 1 else 0
+    return 1 if torque.ndim == 1 else 0
 
 
 @functools.lru_cache(maxsize=64)

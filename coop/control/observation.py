@@ -191,7 +191,7 @@ class Observation(Record, shared=True):
         return belief.torque.copy()
 
     def computed_torque(self, acceleration: np.ndarray) -> np.ndarray:
-        """The torque for an object acceleration: resolve, object_wrench, share, inverse_dynamics. With no object, for a q̈."""
+        """The torque for a ν̇: resolve, object_wrench, share, inverse_dynamics. With no object, for a q̈."""
         belief = self._belief
         if belief.system.has_load:
             fill(belief.acceleration, acceleration)

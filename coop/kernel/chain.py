@@ -41,8 +41,10 @@ def _weigh(link: Link, p: Vec3, R: Mat3, twist: Spatial, acceleration: Spatial) 
 @kernel
 def outward(robot: Mechanism, accelerating: bool) -> None:
     """From the root to the tool, with q̈ = 0; or, if `accelerating`, the kinematics alone with q̈ = `robot.a`."""
-    robot.origin = Vec3(robot.q[0], robot.q[1], 0.0) if robot.mobile else ZERO
-    p, R, twist, acceleration = ZERO - robot.origin, IDENTITY, REST, REST
+    p, R, twist, acceleration = ZERO, IDENTITY, REST, REST
+    if robot.mobile:  # the base's two slides carry no body, so the links begin at its yaw
+        robot.origin, twist = Vec3(robot.q[0], robot.q[1], 0.0), Spatial(Vec3(robot.v[0], robot.v[1], 0.0), ZERO)
+        acceleration = Spatial(Vec3(robot.a[0], robot.a[1], 0.0), ZERO) if accelerating else REST
     for link in robot.links:
         q, v = link.gear * robot.q[link.coordinate] + link.shift, link.gear * robot.v[link.coordinate]
         a = link.gear * robot.a[link.coordinate] if accelerating else 0.0
@@ -97,6 +99,12 @@ def _inward(robot: Mechanism) -> None:
             M[i, j] += entry
             M[j, i] += entry
     robot.support = wrench
+    for i in range(2 * robot.mobile):
+        slide = Spatial(IDENTITY[i], ZERO)
+        robot.bias[i], robot.jacobian[i] = wrench.linear[i], slide
+        robot.momentum[i] = Spatial(slide.linear * mass, cross(first, slide.linear))
+        for j in range(i, len(robot.q)):
+            M[i, j] = M[j, i] = robot.momentum[j].linear[i] if j > 1 else mass * (i == j)
 
 
 @Routine

@@ -120,11 +120,11 @@ def _write_rate(loop: ClosedLoop) -> None:
 
 
 @kernel
-def _is_sane(x: Floats) -> bool:
+def _size(x: Floats) -> float:
     total = 0.0
     for value in x:
         total += abs(value)
-    return total < 1e12
+    return total
 
 
 @Routine
@@ -134,8 +134,9 @@ def derivative(loop: ClosedLoop) -> int:
         _place(loop)
     if loop.controlling:
         _measure(loop)
-        if not invoke(loop.law, loop.law_call):
-            if _is_sane(loop.x):
+        answered = invoke(loop.law, loop.law_call)
+        if not (answered and math.isfinite(_size(loop.belief.command) + _size(loop.belief.state_rate))):
+            if _size(loop.x) < 1e12:
                 return 0
             loop.belief.command[0] = math.nan  # the state had run away, which is not the law's fault
         if loop.line.delay == 0.0 or not loop.line.written:

@@ -40,7 +40,7 @@ def _combine(stepper: Stepper, weights: Floats, count: int, out: Floats) -> None
     """out += h Σ weights_j k_j"""
     for j in range(count):
         weight, stage = stepper.h * weights[j], stepper.stages[j]
-        for i in range(len(out)):
+        for i in range(len(out) if weight else 0):
             out[i] += weight * stage[i]
 
 

@@ -42,7 +42,7 @@ class _Body(Section):
     mass: NotNegative = 0.0
     com: Vector = ORIGIN
     inertia: Inertia = ORIGIN
-    shapes: list[_Shape] = []
+    shapes: list[_Shape] = Field(default_factory=list)
 
 
 class _Joint(_Body):

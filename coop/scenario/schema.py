@@ -208,7 +208,7 @@ class PlantSpec(Section):
     sensor_time_constant: Annotated[float, Field(ge=1e-6, le=1e3)] = 0.01
     noise: NoiseSpec = Field(default_factory=NoiseSpec)
     seed: Annotated[int, Field(ge=0)] = 0
-    pushes: list[PushSpec] = []
+    pushes: list[PushSpec] = Field(default_factory=list)
 
 
 class SimulationSpec(Section):

@@ -101,7 +101,7 @@ class Engine:
             method = integrator.choose(self.fastest, None, len(loop.x))
         if method is not self.method:
             self.method = method
-            integrator.install(self.stepper, method, loop)
+            integrator.install(self.stepper, method, loop, self.fastest)
         delay = 0.0 if self.period else loop.scenario.controller.delay
         run.adaptive, run.stale = method is not integrator.RK4, True
         run.longest_step = min(step or math.inf, method.reach / max(self.fastest, 1.0), delay / 2 or math.inf, 0.05)

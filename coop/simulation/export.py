@@ -20,7 +20,7 @@ GRASP_RADIUS = 0.1  # m: a compliant grasp's default angular stiffness is its st
 def _chain(robot: Robot) -> tuple[list[np.ndarray], dict[str, Any]]:
     """The memory of each Link, and the tool's fields. Each joint's frame is turned so that its axis is z."""
     links, before = [], np.eye(3)
-    for j, axis in enumerate(robot.axes):
+    for j, axis in list(enumerate(robot.axes))[2 * robot.mobile :]:
         X, body, turn = robot.model.jointPlacements[j + 1], robot.model.inertias[j + 1], z_along(axis)
         link = kernel.Link(
             coordinate=robot.coordinate_of[j],

@@ -85,7 +85,7 @@ def choose(rate: float, step: float | None, states: int) -> Method:
     return ROSENBROCK if rate > STIFF and states <= MAX_IMPLICIT_STATES else DORMAND_PRINCE
 
 
-def install(stepper: Stepper, method: Method, loop: Loop) -> None:
+def install(stepper: Stepper, method: Method, loop: Loop, fastest: float) -> None:
     size, n = len(stepper.x), len(loop.plant.q)
     stepper.a, stepper.c, stepper.error_weights = method.a, method.a.sum(axis=1), method.error_weights
     stepper.error_exponent, stepper.ends_evaluated = -1 / method.error_order, method.ends_evaluated
@@ -93,8 +93,10 @@ def install(stepper: Stepper, method: Method, loop: Loop) -> None:
     # Velocities are held ten times less tightly than positions, and the sensors' newtons far less.
     tolerance = np.full(size, 10 * loop.scenario.simulation.tolerance)
     tolerance[:n] /= 10
+    tolerance[n : 2 * n] *= (slack := min(max(fastest / 200, 1.0), 5.0))  # a fast loop soon forgets a speed
     if loop.plant.has_load:
         tolerance[2 * n : 2 * n + 7] /= 10
+        tolerance[2 * n + 7 : 2 * n + 13] *= slack
         tolerance[2 * n + 13 : size - len(loop.belief.state)] *= 1e4
     stepper.tolerance = tolerance
     if method.gamma is None:

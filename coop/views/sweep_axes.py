@@ -42,7 +42,11 @@ class Scale:
     def edges(self) -> np.ndarray:
         """The borders of the cells around `levels`."""
         levels = np.log(np.abs(self.levels)) if self.axis.log else self.levels
-        ends = (2 * levels[0] - levels[1], 2 * levels[-1] - levels[-2]) if len(levels) > 1 else levels + [-1, 1]
+        ends = (
+            (2 * levels[0] - levels[1], 2 * levels[-1] - levels[-2])
+            if len(levels) > 1
+            else (levels[0] - 1, levels[0] + 1)
+        )
         padded = np.r_[ends[0], levels, ends[1]]
         edges = (padded[1:] + padded[:-1]) / 2
         return np.sign(self.levels[0]) * np.exp(edges) if self.axis.log else edges
