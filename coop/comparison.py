@@ -100,7 +100,7 @@ def _entries(scenario: Scenario, controllers: Sequence[str] | Mapping[str, Mappi
     if controllers is None or isinstance(controllers, Mapping):
         named = listed if controllers is None else controllers
         return {label: {"type": label, **keys} if label in BUILT_IN else keys for label, keys in named.items()}
-    entries = {}
+    entries: dict[str, Any] = {}
     for name in controllers:
         path, _, law = name.rpartition(":")
         if name in listed:

@@ -18,7 +18,7 @@ MAX_TITLE_ROWS = 100
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _COMMENT = re.compile(r"\s*(%|#(?!N/A|[A-Z/0]+[!?]|#+[,;\t]))")  # a spreadsheet's #DIV/0! is a bad cell, not a comment
 _UNIT = re.compile(r"(.+?)\s*(?:[(\[]\s*(.*?)\s*[)\]]|[\s_/]+(?:in\s+)?(m|mm|cm|s|sec|ms|us|ns|rad|deg|°))")
-_FACTORS = {
+_FACTORS: dict[str, dict[str, float]] = {
     "time": {"s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9, "min": 60},
     "length": {"m": 1, "metres": 1, "meters": 1, "cm": 1e-2, "mm": 1e-3, "in": 0.0254, "ft": 0.3048},
     "angle": {"rad": 1, "radians": 1, "deg": math.pi / 180, "degrees": math.pi / 180, "°": math.pi / 180},

@@ -50,6 +50,12 @@ def test_nothing_is_written_to_the_install_and_no_cache_folder_is_needed(probe, 
     assert set(tmp_path.rglob("*")) == before
 
 
+def test_a_run_that_compiles_gives_the_same_bits_as_one_that_loads(cli, tmp_path):
+    for out in ("first", "second"):
+        cli("run", "paper_carry", "--no-report", "--out", out, env={"COOP_CACHE_DIR": str(tmp_path / "cache")})
+    assert np.array_equal(coop.load_result(tmp_path / "first").tau, coop.load_result(tmp_path / "second").tau)
+
+
 @pytest.mark.parametrize("changes", [{}, {"controller.rate": 730, "controller.delay": 0.003}, {"plant.noise.q": 1e-5}])
 def test_extrapolated_steps_equal_runge_kutta(changes):
     scenario = coop.load_scenario("panel_three", {"controller.rate": 1000, **changes})

@@ -30,7 +30,7 @@ def _blocked(team: Team, arrays: dict[str, np.ndarray], k: int) -> tuple[Couplin
 def blocked_reference(team: Team, arrays: dict[str, np.ndarray]) -> list[str]:
     """A reference that leaves the free directions leaves an error across them, so only samples with error are tried."""
     lacking = [robot.ranks[grasp.rows] < grasp.rows for robot, grasp in zip(team.robots, team.grasps)]
-    samples = np.flatnonzero(np.linalg.norm(arrays["error"], axis=1) > NOTICEABLE) if any(lacking) else []
+    samples = np.flatnonzero(np.linalg.norm(arrays["error"], axis=1) > NOTICEABLE).tolist() if any(lacking) else []
     if not len(samples):
         return []
     looks = np.unique(np.linspace(0, len(samples) - 1, LOOKS).astype(int))

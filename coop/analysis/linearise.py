@@ -103,7 +103,8 @@ def linearise(loop: Loop, t: float, x: np.ndarray) -> LinearLoop:
         ("sensor", slice(2 * m + 2 * n, width - states)),
         ("controller", slice(width - states, width)),
     ]
-    rows, kinds, left = [], [], np.eye(tangent.shape[1])
+    kinds: list[str] = []
+    rows, left = [], np.eye(tangent.shape[1])
     for kind, span in groups:
         basis, null = _range_and_null(W[span] @ left)
         rows.append(basis.T @ np.eye(width)[span])

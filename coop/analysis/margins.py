@@ -55,7 +55,7 @@ def modes(loop: LinearLoop, rate: float | None, delay: float) -> tuple[np.ndarra
     A sampled loop's poles are log(z) / T. A delay adds poles without end; as many are kept as the loop has states.
     """
     if rate and delay * rate * loop.torques > MAX_AUGMENTED:
-        rate, delay = None, delay + 0.5 / rate
+        delay, rate = delay + 0.5 / rate, None
     if rate:
         multipliers, vectors = np.linalg.eig(sampled_matrix(loop, 1 / rate, delay))
         poles = np.log(np.where(np.abs(multipliers) > 1e-300, multipliers, 1e-300).astype(complex)) * rate

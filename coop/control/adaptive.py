@@ -61,8 +61,8 @@ class Adaptive(Controller):
         mobility = np.linalg.inv(apparent_inertia(s))
         typical = [regressor(s.rotation, a, rest, rest) for a in (GRAVITY, *TYPICAL_ACCELERATION * np.eye(6))]
         bandwidth = self.adaptation * np.trace(self.kd) / 12
-        self.gain = bandwidth**2 * np.linalg.inv(sum(Y.T @ mobility @ Y for Y in typical))
-        self.tracked_point = np.array(spec.com)
+        self.gain: np.ndarray = bandwidth**2 * np.linalg.inv(sum(Y.T @ mobility @ Y for Y in typical))
+        self.tracked_point: np.ndarray = np.array(spec.com)
         inertia = body.inertia + body.mass * (body.com @ body.com * np.eye(3) - np.outer(body.com, body.com))
         return np.r_[body.mass, body.mass * body.com, inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]]
 

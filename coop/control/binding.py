@@ -120,7 +120,7 @@ def _entry(record: Any) -> int:
 
 
 @functools.lru_cache(maxsize=64)
-def _compiled(law: type[Controller], layout: Layout) -> tuple[type[Record], Routine]:
+def _compiled(law: Any, layout: Layout) -> tuple[type[Record], Routine]:
     """Only built-in laws are cached on disk: a user's may call code that the cache cannot watch."""
     built_in = law.__module__.startswith("coop.control.")
     identity = (law.__module__, law.__qualname__, layout, None if built_in else id(law))

@@ -61,7 +61,7 @@ def _is_gain(hint: Any) -> bool:
 
 
 @functools.lru_cache(maxsize=64)
-def parameter_model(law: type[Controller]) -> tuple[type[BaseModel], frozenset[str]]:
+def parameter_model(law: Any) -> tuple[type[BaseModel], frozenset[str]]:
     """The parameters of a law as a Pydantic model, and the names of its gains."""
     try:
         hints = typing.get_type_hints(law, include_extras=True)

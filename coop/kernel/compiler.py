@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 import numba
 from llvmlite import ir
 from numba.core import cgutils, event
+from numba.core.compiler import Compiler
 from numba.extending import intrinsic, overload
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -66,6 +67,27 @@ def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="coop-")
 
 
+class _OwnCopies(Compiler):
+    """Makes the functions that a routine calls private to it.
+
+    Otherwise the linker takes whichever copy the process loaded first. Copies are optimised apart and round
+    differently, so the last bits of a run would depend on what was compiled or run before it.
+    """
+
+    def compile_extra(self, function: Any) -> Any:
+        result = super().compile_extra(function)
+        library, optimise = result.library, result.library._optimize_final_module
+
+        def hide_and_optimise() -> None:
+            for callee in library._final_module.functions:
+                if callee.linkage.name == "linkonce_odr":
+                    callee.linkage = "internal"
+            optimise()
+
+        library._optimize_final_module = hide_and_optimise
+        return result
+
+
 class Routine:
     """A compiled entry point, int f(record), which Python and compiled code both call through `invoke`.
 
@@ -76,7 +98,7 @@ class Routine:
         self._function = function
         self._record = record or next(iter(inspect.get_annotations(function).values()))
         self._cached = cached
-        self._options = {"_nrt": False, **OPTIONS, **options}
+        self._options = {"_nrt": False, "pipeline_class": _OwnCopies, **OPTIONS, **options}
 
     @functools.cached_property
     def _compiled(self) -> Any:

@@ -104,7 +104,7 @@ def _number(view: str, start: int) -> property:
 def _address(array: np.ndarray) -> int:
     """`array.ctypes.data`, which is five times slower, and would be much of the cost of setting up a run."""
     return (
-        ctypes.addressof(ctypes.c_char.from_buffer(array))
+        ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
         if array.size and array.flags.writeable
         else array.ctypes.data
     )
@@ -209,17 +209,25 @@ def _word(builder: Any, record: Any, index: int, holding: Any) -> Any:
     return builder.bitcast(cgutils.gep_inbounds(builder, words, index), holding.as_pointer())
 
 
+def _load_fixed(builder: Any, word: Any) -> Any:
+    """A pointer or a length. Only Python sets those, between calls, so no store to an array need reload them."""
+    value = builder.load(word)
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
 @lower_getattr_generic(RecordType)
 def _read(context: Any, builder: Any, record_type: RecordType, record: Any, name: str) -> Any:
     slot = record_type.slots[name]
     if not isinstance(slot.type, types.Array):
-        return builder.load(_word(builder, record, slot.start, context.get_value_type(slot.type)))
+        word = _word(builder, record, slot.start, context.get_value_type(slot.type))
+        return _load_fixed(builder, word) if isinstance(slot.type, RecordType) else builder.load(word)
     item, index = context.get_data_type(slot.type.dtype), cgutils.intp_t
     if slot.shape:
         data, shape = _word(builder, record, slot.start, item), [index(size) for size in slot.shape]
     else:
-        data = builder.load(_word(builder, record, slot.start, item.as_pointer()))
-        shape = [builder.load(_word(builder, record, slot.start + 1 + axis, index)) for axis in range(slot.type.ndim)]
+        data = _load_fixed(builder, _word(builder, record, slot.start, item.as_pointer()))
+        shape = [_load_fixed(builder, _word(builder, record, slot.start + 1 + k, index)) for k in range(slot.type.ndim)]
     strides = [index(context.get_abi_sizeof(item))]
     for size in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], size))

@@ -29,7 +29,8 @@ def _compile(path: Path) -> tuple[Any, dict[str, str], list[str]]:
         raise InputError('MJCF needs MuJoCo: install coop with its extra, as in pip install ".[mujoco]"') from None
     try:
         spec = mujoco.MjSpec.from_file(str(path))
-        found, missing = {}, {}
+        found: dict[str, str] = {}
+        missing: dict[str, str] = {}
         for mesh in [mesh for mesh in spec.meshes if mesh.file]:
             file = path.parent / spec.meshdir / mesh.file
             (found if file.is_file() else missing)[mesh.name or file.stem] = str(file)
@@ -60,7 +61,7 @@ def _shape(model: Any, g: int, meshes: dict[str, str]) -> Shape | None:
 
 
 def _link(model: Any, b: int, name: str, meshes: dict[str, str]) -> Link:
-    shapes = {g: shape for g in np.flatnonzero(model.geom_bodyid == b) if (shape := _shape(model, g, meshes))}
+    shapes = {g: shape for g in np.flatnonzero(model.geom_bodyid == b).tolist() if (shape := _shape(model, g, meshes))}
     visuals = tuple(shape for g, shape in shapes.items() if model.geom_group[g] < 3)
     collisions = tuple(shape for g, shape in shapes.items() if model.geom_contype[g] or model.geom_conaffinity[g])
     R, weighed = _pose(model.body_ipos[b], model.body_iquat[b])[:3, :3], float(model.body_mass[b] > 1e-13)
@@ -109,7 +110,7 @@ def read_mjcf(path: Path) -> Description:
         for b in [b for b in range(1, model.nbody) if model.body_rootid[b] in articulated]:
             names[b] = model.body(b).name or f"body_{b}"
             parent, X = names[model.body_parentid[b]], _pose(model.body_pos[b], model.body_quat[b])
-            for j in np.flatnonzero((model.jnt_bodyid == b) & (model.jnt_type > 0)):
+            for j in np.flatnonzero((model.jnt_bodyid == b) & (model.jnt_type > 0)).tolist():
                 pivot = f"{names[b]} (pivot {j})"  # a body may have several joints, each anywhere in it
                 links[pivot] = Link(pivot)
                 joints.append(_joint(model, j, parent, pivot, X @ placement(model.jnt_pos[j])))

@@ -39,7 +39,7 @@ class Plan:
     def point(self, index: int) -> dict[str, Any]:
         """On a grid, the last key changes fastest."""
         shape = [len(axis.values) for axis in self.axes]
-        places = [index] * len(shape) if self.random else np.unravel_index(index, shape)
+        places = [index] * len(shape) if self.random else list(map(int, np.unravel_index(index, shape)))
         return {axis.key: axis.values[place] for axis, place in zip(self.axes, places)}
 
 

@@ -118,7 +118,8 @@ def on_cluster(scenario: Scenario, tasks: Iterator[Task], curves: bool, address:
         raise InputError(f"scheduler = {address!r}: cannot connect: {error}") from None
     with client:
         packed = client.submit(bytes, pickle.dumps(scenario))  # unlike scattered data, this survives its worker
-        running, indices = distributed.as_completed(loop=client.loop), {}
+        indices: dict[Any, Any] = {}
+        running = distributed.as_completed(loop=client.loop)
         room = max(4 * sum(client.nthreads().values()), 32)
         while True:
             for index, changes in itertools.islice(tasks, room - len(indices)):

@@ -32,7 +32,8 @@ class Team:
         self.scenario = scenario
         with located(scenario._source):
             self.robots = [_build_robot(scenario, i) for i in range(len(scenario.robots))]
-            self.body, self.grasps = None, []
+            self.body: Body | None = None
+            self.grasps: list[Grasp] = []
             starts = [robot.start for robot in self.robots]
             if scenario.object is None:
                 self.start = State(np.concatenate(starts), np.zeros(sum(map(len, starts))))

@@ -1,6 +1,7 @@
 """The overlaid plots and the page of a comparison."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -42,7 +43,7 @@ def plot_comparison(comparison: Comparison, quantity: str = "position_error", ax
             np.arange(0, len(result.t), -(-len(result.t) // MOST_POINTS)),
         )
         values = np.maximum(np.maximum.reduceat(known[quantity], starts), 1e-12 * logarithmic)
-        look = {
+        look: dict[str, Any] = {
             "color": series_colour(i),
             "linestyle": series_dash(i),
             "linewidth": 1.1 + 2.2 * (count - 1 - i) / count,

@@ -1,5 +1,7 @@
 """The pole plot."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -15,7 +17,8 @@ def plot_poles(stability: Stability, ax: Axes | None = None) -> Axes:
     poles, kinds = stability.poles, np.array(stability.kinds)
     for i, (kind, marker) in enumerate(_MARKERS.items()):
         if kind in kinds:
-            own, look = poles[kinds == kind], {"markersize": 9, "markeredgewidth": 1.6, "markerfacecolor": "none"}
+            own = poles[kinds == kind]
+            look: dict[str, Any] = {"markersize": 9, "markeredgewidth": 1.6, "markerfacecolor": "none"}
             ax.plot(
                 own.real, own.imag, marker, color=series_colour(max(i - 1, 0)), label=f"{kind} ({len(own)})", **look
             )

@@ -1,5 +1,7 @@
 """The plots of a sweep. Each takes Matplotlib axes, or makes them, and returns them."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -51,7 +53,12 @@ def _paint(sweep: Sweep, ax: Axes, values: np.ndarray, **look: object) -> Scalar
     else:
         cells = np.full((len(y.levels) if y else 1, len(x.levels)), np.nan)
         np.fmax.at(
-            cells, (np.searchsorted(y.levels, y.places) if y else 0, np.searchsorted(x.levels, x.places)), values
+            cells,
+            (
+                np.searchsorted(y.levels, y.places) if y else np.zeros(len(values), int),
+                np.searchsorted(x.levels, x.places),
+            ),
+            values,
         )
         drawn = ax.pcolormesh(x.edges, y.edges if y else [-1, 1], cells, rasterized=True, **look)  # type: ignore[arg-type,assignment]
         ax.grid(False)
@@ -88,7 +95,13 @@ def plot_stability_map(sweep: Sweep, ax: Axes | None = None) -> Axes:
     if label := _draw_boundary(sweep, ax):
         handles.append(Line2D([], [], color=INK, label=label))
     title = "worst case over the other keys" if len(sweep.keys) > 2 and not sweep._plan.random else None
-    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "frameon": False, "fontsize": 9, "columnspacing": 1.2}
+    place: dict[str, Any] = {
+        "loc": "lower left",
+        "bbox_to_anchor": (0, 1),
+        "frameon": False,
+        "fontsize": 9,
+        "columnspacing": 1.2,
+    }
     ax.legend(handles=handles, ncols=len(handles), title=title, **place)
     return ax
 
