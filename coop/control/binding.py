@@ -84,7 +84,7 @@ class BoundLaw:
             for name, shape in self.signal_shapes.items()
         )
         layout = (*signals, *((name, kind) for name, (kind, _) in fields.items()))
-        record_class, routine = _compiled(type(self.controller), layout)
+        record_class, routine = _compiled(type(self.controller), layout)  # type: ignore[arg-type]
         try:
             with warnings.catch_warnings(action="ignore", category=numba.NumbaPerformanceWarning):
                 _ = routine.address
@@ -120,7 +120,7 @@ def _entry(record: Any) -> int:
 
 
 @functools.lru_cache(maxsize=64)
-def _compiled(law: Any, layout: Layout) -> tuple[type[Record], Routine]:
+def _compiled(law: type[Controller], layout: Layout) -> tuple[type[Record], Routine]:
     """Only built-in laws are cached on disk: a user's may call code that the cache cannot watch."""
     built_in = law.__module__.startswith("coop.control.")
     identity = (law.__module__, law.__qualname__, layout, None if built_in else id(law))

@@ -61,7 +61,7 @@ def _is_gain(hint: Any) -> bool:
 
 
 @functools.lru_cache(maxsize=64)
-def parameter_model(law: Any) -> tuple[type[BaseModel], frozenset[str]]:
+def parameter_model(law: type) -> tuple[type[BaseModel], frozenset[str]]:
     """The parameters of a law as a Pydantic model, and the names of its gains."""
     try:
         hints = typing.get_type_hints(law, include_extras=True)
@@ -85,7 +85,7 @@ def parameter_model(law: Any) -> tuple[type[BaseModel], frozenset[str]]:
 
 def read_parameters(law: type[Controller], spec: ControllerSpec, inherited: frozenset[str]) -> dict[str, Any]:
     """The law's parameters, checked, with its defaults filled in."""
-    model, _ = parameter_model(law)
+    model, _ = parameter_model(typing.cast(type, law))
     given = {key: v for key, v in (spec.model_extra or {}).items() if key in model.model_fields or key not in inherited}
     return validate(model, given, "controller", also=ControllerSpec).model_dump()
 
@@ -104,7 +104,7 @@ def gain_matrix(name: str, value: Any, size: int, repeats: int = 1) -> np.ndarra
 
 
 def instantiate(law: type[Controller], parameters: dict[str, Any], gain_size: int, repeats: int) -> Controller:
-    controller, gains = law(), parameter_model(law)[1]
+    controller, gains = law(), parameter_model(typing.cast(type, law))[1]
     for name, value in parameters.items():
         if name in gains and value is not None:
             value = gain_matrix(name, value, gain_size, repeats)

@@ -66,6 +66,18 @@ class Mimic:
     shift: float
 
 
+@dataclass(frozen=True)
+class Drive:
+    """A joint's motor and gears."""
+
+    armature: float = 0.0
+    rotor_inertia: float = 0.0
+    gear_ratio: float = 1.0
+    motor_constant: float = 1.0  # torque per unit of input
+    viscous_friction: float = 0.0
+    coulomb_friction: float = 0.0
+
+
 @dataclass(frozen=True, eq=False)
 class Joint:
     name: str
@@ -78,7 +90,7 @@ class Joint:
     upper: float = math.inf
     speed_limit: float = math.inf
     torque_limit: float = math.inf
-    armature: float = 0.0
+    drive: Drive = Drive()
     mimic: Mimic | None = None
 
     @property

@@ -1,15 +1,13 @@
-"""Robot files in TOML, with modified Denavit-Hartenberg parameters. docs/robots.md describes the format."""
+"""Robot files in TOML, by modified Denavit-Hartenberg parameters or by frames. docs/robots.md describes the format."""
 
 import math
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from coop import files
-from coop.errors import InputError, located
-from coop.robot.description import Description, Joint, Link, Shape, placement
+from coop.errors import InputError
+from coop.robot.description import Description, Drive, Joint, Link, Shape, placement
 from coop.validation import (
     Angles,
     Inertia,
@@ -45,7 +43,16 @@ class _Body(Section):
     shapes: list[_Shape] = Field(default_factory=list)
 
 
-class _Joint(_Body):
+class DriveSpec(Section):
+    armature: NotNegative = 0.0
+    rotor_inertia: NotNegative = 0.0
+    gear_ratio: Number = 1.0
+    motor_constant: Number = 1.0
+    viscous_friction: NotNegative = 0.0
+    coulomb_friction: NotNegative = 0.0
+
+
+class _Joint(_Body, _Frame, DriveSpec):
     name: str | None = None
     link: str | None = None
     type: Literal["revolute", "prismatic"] = "revolute"
@@ -53,10 +60,22 @@ class _Joint(_Body):
     a: Number = 0.0
     theta: Number = 0.0
     d: Number = 0.0
+    axis: Vector = Field(default_factory=lambda: [0.0, 0.0, 1.0])
     limits: Annotated[list[Number], length(2, "lower, upper")] | None = None
     speed_limit: NotNegative = 0.0
     torque_limit: NotNegative = 0.0
-    armature: NotNegative = 0.0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.model_fields_set & {"alpha", "a", "theta", "d"} and self.model_fields_set & {"position", "rpy", "axis"}:
+            raise ValueError("give either alpha, a, theta and d, or position, rpy and axis, but not keys of both")
+        if math.hypot(*self.axis) < 1e-9:
+            raise ValueError(f"axis = {self.axis} has no direction")
+        return self
+
+
+class _Tool(_Frame, _Body):
+    pass
 
 
 class _RobotFile(Section):
@@ -65,7 +84,7 @@ class _RobotFile(Section):
     payload: Positive | None = None
     root: _Body = Field(default_factory=_Body)
     joints: list[_Joint]
-    tool: _Frame = Field(default_factory=_Frame)
+    tool: _Tool = Field(default_factory=_Tool)
 
 
 def _link(name: str, body: _Body) -> Link:
@@ -76,31 +95,30 @@ def _link(name: str, body: _Body) -> Link:
     return Link(name, body.mass, np.array(body.com), inertia_tensor(body.inertia), shapes, shapes)
 
 
-def read_dh(path: Path) -> Description:
-    data = files.read_toml(path)
-    with located(path):
-        spec = validate(_RobotFile, data)
-        links, joints, parent = {"root": _link("root", spec.root), "tool": Link("tool")}, [], "root"
-        for number, row in enumerate(spec.joints, 1):
-            child = row.link or f"link_{number}"
-            if child in links:
-                raise InputError(f"joints[{number - 1}].link = {child!r}: duplicate name")
-            links[child] = _link(child, row)
-            X = placement((row.a, 0, 0), (row.alpha, 0, 0)) @ placement((0, 0, row.d), (0, 0, row.theta))
-            lower, upper = row.limits or (-math.inf, math.inf)
-            joint = Joint(
-                row.name or f"joint_{number}",
-                row.type,
-                parent,
-                child,
-                X,
-                lower=lower,
-                upper=upper,
-                speed_limit=row.speed_limit or math.inf,
-                torque_limit=row.torque_limit or math.inf,
-                armature=row.armature,
-            )
-            joints.append(joint)
-            parent = child
-        joints.append(Joint("tool_mount", "fixed", parent, "tool", placement(spec.tool.position, spec.tool.rpy)))
-        return Description(links, joints, spec.payload)
+def read_dh(data: dict[str, Any]) -> Description:
+    spec = validate(_RobotFile, data)
+    links, joints, parent = {"root": _link("root", spec.root), "tool": _link("tool", spec.tool)}, [], "root"
+    for number, row in enumerate(spec.joints, 1):
+        child = row.link or f"link_{number}"
+        if child in links:
+            raise InputError(f"joints[{number - 1}].link = {child!r}: duplicate name")
+        links[child] = _link(child, row)
+        X = placement((row.a, 0, 0), (row.alpha, 0, 0)) @ placement((0, 0, row.d), (0, 0, row.theta))
+        lower, upper = row.limits or (-math.inf, math.inf)
+        joint = Joint(
+            row.name or f"joint_{number}",
+            row.type,
+            parent,
+            child,
+            X @ placement(row.position, row.rpy),
+            axis=np.array(row.axis) / math.hypot(*row.axis),
+            lower=lower,
+            upper=upper,
+            speed_limit=row.speed_limit or math.inf,
+            torque_limit=row.torque_limit or math.inf,
+            drive=Drive(**{key: getattr(row, key) for key in DriveSpec.model_fields}),
+        )
+        joints.append(joint)
+        parent = child
+    joints.append(Joint("tool_mount", "fixed", parent, "tool", placement(spec.tool.position, spec.tool.rpy)))
+    return Description(links, joints, spec.payload)

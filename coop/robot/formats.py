@@ -5,25 +5,49 @@ from pathlib import Path
 from typing import Any
 
 from coop import files
-from coop.errors import InputError, choices
+from coop.errors import InputError, choices, located
+from coop.robot.amendment import Amendment, amend
 from coop.robot.description import Description
 from coop.robot.dh import read_dh
 from coop.robot.mjcf import read_mjcf
 from coop.robot.urdf import read_urdf
 from coop.robot.xacro import expand
 from coop.robot.xmlfile import parse_xml, read_xml
+from coop.validation import validate
+
+MAX_EXTENSIONS = 20
+
+
+def find_robot(model: str) -> Path:
+    path, known = Path(model).absolute(), files.built_in("robots")
+    if not path.suffix and model not in known:
+        raise InputError(f"{model!r} is neither a file name nor a built-in robot; {choices(model, known)}")
+    return path if path.suffix else known[model]
 
 
 def read_description(
     model: str, packages: Mapping[str, str] | None = None, xacro_args: Mapping[str, Any] | None = None
 ) -> Description:
-    path, known = Path(model).absolute(), files.built_in("robots")
-    if not path.suffix:
-        if model not in known:
-            raise InputError(f"{model!r} is neither a file name nor a built-in robot; {choices(model, known)}")
-        path = known[model]
-    if path.suffix.lower() == ".toml":
-        return read_dh(path)
+    path, amendments = find_robot(model), []
+    while path.suffix.lower() == ".toml" and "extends" in (data := files.read_toml(path)):
+        with located(path):
+            spec = validate(Amendment, data)
+            amendments.append((path, spec.model_dump(exclude_unset=True)))
+            if len(amendments) > MAX_EXTENSIONS:
+                raise InputError(f"extends itself, or passes the limit of {MAX_EXTENSIONS} files that extend another")
+            own = {name: files.absolute(folder, path.parent) for name, folder in (spec.packages or {}).items()}
+            packages, xacro_args = {**own, **(packages or {})}, {**(spec.xacro_args or {}), **(xacro_args or {})}
+            path = find_robot(files.absolute(spec.extends, path.parent) if Path(spec.extends).suffix else spec.extends)
+    with located(path):
+        description = read_dh(data) if path.suffix.lower() == ".toml" else None
+    description = description or _read_xml(path, packages, xacro_args)
+    for path, changes in reversed(amendments):
+        with located(path):
+            description = amend(description, changes.get("links", {}), changes.get("joints", {}))
+    return description
+
+
+def _read_xml(path: Path, packages: Mapping[str, str] | None, xacro_args: Mapping[str, Any] | None) -> Description:
     root = read_xml(path)
     if root.tag == "mujoco":
         return read_mjcf(path)

@@ -12,7 +12,7 @@ import numpy as np
 import pinocchio as pin
 
 from coop.errors import InputError, located
-from coop.robot.description import Description, Joint, Link, Mimic, Shape, placement
+from coop.robot.description import Description, Drive, Joint, Link, Mimic, Shape, placement
 
 _KINDS = ("free", "ball", "prismatic", "revolute")  # in the order of mjtJoint
 
@@ -87,11 +87,10 @@ def _joint(model: Any, j: int, parent: str, child: str, X: np.ndarray) -> Joint:
     for e in np.flatnonzero((model.eq_type == 2) & (model.eq_obj1id == j) & (model.eq_obj2id >= 0)):
         (shift, gear), leader = model.eq_data[e, :2], model.eq_obj2id[e]
         mimic = Mimic(name(leader), gear, zero[j] + shift - gear * zero[leader])
-    kind, axis, armature = _KINDS[model.jnt_type[j]], model.jnt_axis[j].copy(), model.dof_armature[model.jnt_dofadr[j]]
+    kind, axis = _KINDS[model.jnt_type[j]], model.jnt_axis[j].copy()
+    drive = Drive(armature=model.dof_armature[model.jnt_dofadr[j]])
     lower, upper = map(float, model.jnt_range[j]) if model.jnt_limited[j] else (-math.inf, math.inf)
-    joint = Joint(
-        name(j), kind, parent, child, X, axis, lower, upper, math.inf, _torque_limit(model, j), armature, mimic
-    )
+    joint = Joint(name(j), kind, parent, child, X, axis, lower, upper, math.inf, _torque_limit(model, j), drive, mimic)
     return dataclasses.replace(joint, placement=joint.placement_at(-zero[j]))
 
 

@@ -93,7 +93,27 @@ class Robot:
         self.coordinate_of = [row[0] for row in rows]
         self.gearing, self.shift = np.zeros((model.nv, self.size)), np.array([row[2] for row in rows])
         self.gearing[range(model.nv), self.coordinate_of] = [row[1] for row in rows]
-        self.armature = np.diag([0.0] * self.arm.start + [joint.armature for joint in self.joints])
+        self.armature = self._rotor_inertia()
+
+    def drives(self, key: str, base: float = 0.0) -> np.ndarray:
+        """One field of each joint's Drive, over all coordinates."""
+        return np.array([base] * self.arm.start + [getattr(joint.drive, key) for joint in self.joints])
+
+    def _rotor_inertia(self) -> np.ndarray:
+        """The constant part of M. A rotor turns about its joint's axis, on the link before it.
+
+        So it is coupled with the arm's earlier joints, by the cosine between their axes. Cosines that change with the
+        pose are left out.
+        """
+        ratio, inertia = self.drives("gear_ratio"), self.drives("rotor_inertia")
+        armature = np.diag(self.drives("armature") + ratio**2 * inertia)
+        if not inertia.any():
+            return armature
+        poses = np.sin(np.outer([1.3, 2.9, 4.7], np.arange(1, self.size + 1) ** 1.5))
+        cosines = np.array([J[3:].T @ J[3:] for J in map(self.jacobian, poses)])
+        coupling = np.triu(np.where(np.ptp(cosines, axis=0) < 1e-9, cosines[0].round(14), 0) * ratio * inertia, 1)
+        coupling[: self.arm.start] = 0
+        return armature + coupling + coupling.T
 
     def _read_limits(self) -> None:
         def gather(attribute: str, base: float) -> np.ndarray:

@@ -66,7 +66,7 @@ class Loop:
         self.belief = self._make_belief(export.system(self.believed, None if own_model else self.plant))
         with located("plant"):
             viscous, coulomb = (
-                np.concatenate([robot.per_joint(key, getattr(spec, key)) for robot in team.robots])
+                np.concatenate([robot.per_joint(key, getattr(spec, key)) + robot.drives(key) for robot in team.robots])
                 for key in ("viscous_friction", "coulomb_friction")
             )
         self.drives = Drives(

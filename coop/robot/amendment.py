@@ -1,0 +1,54 @@
+"""Robot files that extend another robot, of any format, with new values for some links and joints."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from coop.errors import InputError, choices
+from coop.robot.description import Description
+from coop.robot.dh import DriveSpec
+from coop.validation import Inertia, NotNegative, Section, Vector, inertia_tensor
+
+
+class _LinkChange(Section):
+    mass: NotNegative | None = None
+    com: Vector | None = None
+    inertia: Inertia | None = None
+
+
+class Amendment(Section):
+    format_version: Literal[1] = 1
+    title: str | None = None
+    extends: str
+    packages: dict[str, str] | None = None
+    xacro_args: dict[str, Any] | None = None
+    links: dict[str, _LinkChange] = Field(default_factory=dict)
+    joints: dict[str, DriveSpec] = Field(default_factory=dict)
+
+
+_READERS: dict[str, Any] = {"mass": float, "com": np.array, "inertia": inertia_tensor}
+
+
+def amend(
+    description: Description, links: Mapping[str, Mapping[str, Any]], joints: Mapping[str, Mapping[str, float]]
+) -> Description:
+    """A copy in which the named links and drives have the given fields."""
+    moving = [joint.name for joint in description.joints if joint.moves]
+    for table, given, valid in (("links", links, description.links), ("joints", joints, moving)):
+        for name in given:
+            if name not in valid:
+                raise InputError(f"{table}.{name}: no such {table[:-1]}; {choices(name, valid)}")
+    changed = {
+        name: dataclasses.replace(description.links[name], **{key: _READERS[key](v) for key, v in fields.items()})
+        for name, fields in links.items()
+    }
+    driven = [
+        dataclasses.replace(joint, drive=dataclasses.replace(joint.drive, **joints[joint.name]))
+        if joint.name in joints
+        else joint
+        for joint in description.joints
+    ]
+    return dataclasses.replace(description, links=description.links | changed, joints=driven)
