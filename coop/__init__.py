@@ -33,6 +33,9 @@ _HOMES = {
     "Gain": "control.interface",
     "pose_error": "control.interface",
     "Observation": "control.observation",
+    "derive": "symbolic.derive",
+    "lagrange": "symbolic.lagrange",
+    "Equations": "symbolic.equations",
 }
 __all__ = list(_HOMES)
 
@@ -49,6 +52,9 @@ if TYPE_CHECKING:
     from coop.sweeps.store import load_sweep
     from coop.sweeps.sweep import sweep
     from coop.sweeps.table import Sweep
+    from coop.symbolic.derive import derive
+    from coop.symbolic.equations import Equations
+    from coop.symbolic.lagrange import lagrange
     from coop.team.coupling import Coupling
     from coop.team.parts import State
     from coop.team.team import Team

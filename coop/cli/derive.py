@@ -1,0 +1,65 @@
+"""coop derive"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from coop.cli import common
+from coop.errors import InputError
+
+
+def derive(
+    robot: Annotated[
+        str, typer.Argument(metavar="ROBOT", help="A built-in name, or a TOML, URDF, xacro or MJCF file.")
+    ],
+    tool: Annotated[str | None, typer.Option("--tool", metavar="FRAME", help="The link that ends the chain.")] = None,
+    base: Annotated[str, typer.Option("--base", metavar="fixed|planar", help="Planar adds x, y and yaw.")] = "fixed",
+    symbols: Annotated[bool, typer.Option("--symbols", help="Keep masses, lengths and angles as symbols.")] = False,
+    damping: Annotated[
+        str, typer.Option("--damping", metavar="B[,B...]", help="Added viscous friction: one number, or one per joint.")
+    ] = "0",
+    expand: Annotated[
+        bool | None,
+        typer.Option("--expand/--no-expand", help="Multiply out, or name intermediate terms. Default: by size."),
+    ] = None,
+    out: Annotated[
+        list[Path] | None, typer.Option("--out", metavar="FILE", help="A .txt, .tex or .py file; repeatable.")
+    ] = None,
+    changes: common.Changes = None,
+    as_json: common.Json = False,
+) -> None:
+    """Derive a robot's equations of motion, as text, LaTeX or a NumPy module."""
+    from coop.scenario.keys import parse_assignment
+    from coop.symbolic.destination import check_destination
+
+    paths = [check_destination(path) for path in out or ()]
+    for path in paths:
+        if path.exists() and Path(robot).exists() and path.samefile(robot):
+            raise InputError(f"{path}: is the robot's own file; choose another name")
+    keys, added = dict(map(parse_assignment, changes or ())), _numbers(damping)
+    with common.working("Deriving") as shown:
+        from coop.symbolic.derive import derive as run
+
+        equations = run(robot, tool, base, symbols, damping=added, changes=keys, expand=expand, progress=shown)
+        for path in paths:
+            shown.stage(f"Writing a {path.suffix} file")
+            equations.save(path)
+    if as_json:
+        common.print_json({**equations.to_dict(), "files": [str(path) for path in paths]})
+        return
+    for warning in equations.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    if paths:
+        print("\n".join(f"Wrote {path}" for path in paths))
+    else:
+        print(equations.text(), end="")
+
+
+def _numbers(text: str) -> Any:
+    try:
+        values = [float(word) for word in text.strip("[] ").split(",")]
+    except ValueError:
+        raise InputError(f"--damping {text}: give one number, or one per joint, such as 0.8,0.5") from None
+    return values if len(values) > 1 else values[0]

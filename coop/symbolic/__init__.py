@@ -1,0 +1,1 @@
+"""Equations of motion as SymPy expressions, and as text, LaTeX and Python."""
