@@ -1,0 +1,84 @@
+"""The result of a derivation."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import sympy as sp
+
+from coop import files
+from coop.errors import InputError
+from coop.symbolic.destination import check_destination
+from coop.symbolic.latex import latex_document
+from coop.symbolic.module import python_module
+from coop.symbolic.text import as_dict, text_document
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Equations:
+    """M(q) q̈ + C(q, q̇) q̇ + G(q) + friction(q̇) = τ + J(q)ᵀ F, as SymPy expressions in plain symbols.
+
+    Made by `derive` and `lagrange`. F acts on the tool. It and the tool's six-vectors are in world axes, at the tool,
+    linear part first. A system from `lagrange` has no tool: there `wrench` is empty, and the tool's entries are None.
+    """
+
+    title: str
+    names: tuple[str, ...]  # of the coordinates, as the robot's file has them
+    coordinates: tuple[sp.Symbol, ...]
+    velocities: tuple[sp.Symbol, ...]
+    accelerations: tuple[sp.Symbol, ...]
+    torques: tuple[sp.Symbol, ...]
+    wrench: tuple[sp.Symbol, ...] = ()
+    parameters: dict[sp.Symbol, float | None]  # None where no value was given
+    meanings: dict[sp.Symbol, str] = field(default_factory=dict)  # of the parameters
+    definitions: dict[sp.Symbol, sp.Expr] = field(default_factory=dict)  # each uses only those before it
+    kinetic_energy: sp.Expr
+    potential_energy: sp.Expr
+    mass_matrix: sp.ImmutableMatrix
+    coriolis_matrix: sp.ImmutableMatrix
+    gravity: sp.ImmutableMatrix
+    friction: sp.ImmutableMatrix
+    motor_constants: sp.ImmutableMatrix  # τ per unit of input
+    motion: tuple[sp.Eq, ...]  # the equations of motion, one per coordinate
+    tool_position: sp.ImmutableMatrix | None = None
+    tool_velocity: sp.ImmutableMatrix | None = None  # J q̇
+    tool_acceleration: sp.ImmutableMatrix | None = None  # J q̈ + J̇ q̇
+    tool_bias: sp.ImmutableMatrix | None = None  # J̇ q̇
+    jacobian: sp.ImmutableMatrix | None = None
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def text(self, digits: int = 6) -> str:
+        """For reading, with numbers to `digits` significant digits."""
+        return text_document(self, _checked(digits))
+
+    def latex(self, digits: int = 6) -> str:
+        """A whole document, for pdflatex."""
+        return latex_document(self, _checked(digits))
+
+    def python(self) -> str:
+        """The source of a module that needs only NumPy."""
+        return python_module(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """For JSON, with each expression as text at full precision."""
+        return as_dict(self)
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        """Write a .txt, .tex or .py file."""
+        path = check_destination(file)
+        content = {".txt": self.text, ".tex": self.latex, ".py": self.python}[path.suffix.lower()]()
+        files.make_folder(path.parent)
+        files.write_text(path, content)
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        return f"<Equations of {self.title}: {', '.join(self.names)}>"
+
+
+def _checked(digits: int) -> int:
+    if not isinstance(digits, int) or not 1 <= digits <= 17:
+        raise InputError(f"digits = {digits!r}: must be a whole number from 1 to 17")
+    return digits

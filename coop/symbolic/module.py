@@ -1,0 +1,198 @@
+"""Equations as the source of a Python module that needs only NumPy."""
+
+import keyword
+import re
+import textwrap
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import sympy as sp
+from sympy.printing.numpy import NumPyPrinter
+
+from coop.errors import InputError
+from coop.symbolic.notation import Notation
+
+if TYPE_CHECKING:
+    from coop.symbolic.equations import Equations
+
+HEADER = '''"""Equations of motion, written by coop:  M(q) a + C(q, v) v + G(q) + friction(v) = tau{wrench}.
+
+q, v and a are the coordinates, their velocities and their accelerations, in SI units and radians.{tool}
+"""
+
+import numpy as np
+'''
+TOOL = "\nThe wrench acts on the tool. It and the tool's six-vectors are in world axes, at the tool, linear part first."
+DYNAMICS = '''
+def inverse_dynamics(q, v, a{parameter}):
+    """The joint torques that give the accelerations a."""
+    tau = mass_matrix(q) @ a + coriolis_matrix(q, v) @ v + gravity(q) + friction(v)
+    return tau{load}
+
+
+def forward_dynamics(q, v, tau{parameter}):
+    """The accelerations that the joint torques tau give."""
+    return np.linalg.solve(mass_matrix(q), tau - inverse_dynamics(q, v, np.zeros(len(q)){argument}))
+
+
+def input_torque(u):
+    """The joint torques that the motors' inputs u give."""
+    return motor_constants() * u
+'''
+FROM_MATRICES = '''
+def tool_velocity(q, v):
+    """J v."""
+    return jacobian(q) @ v
+
+
+def tool_acceleration(q, v, a):
+    """J a + (dJ/dt) v."""
+    return jacobian(q) @ a + tool_bias(q, v)
+
+
+def kinetic_energy(q, v):
+    """T."""
+    return 0.5 * float(v @ mass_matrix(q) @ v)
+'''
+FUNCTIONS = {  # the attribute of Equations: its arguments and its docstring
+    "mass_matrix": ("q", "M, n x n."),
+    "coriolis_matrix": ("q, v", "C, n x n, in Christoffel form."),
+    "gravity": ("q", "G, the potential's gradient."),
+    "friction": ("v", "The joint torques that friction takes."),
+    "motor_constants": ("", "Joint torque per unit of input."),
+    "potential_energy": ("q", "V."),
+    "kinetic_energy": ("q, v", "T."),
+    "jacobian": ("q", "J, 6 x n."),
+    "tool_position": ("q", "In the world."),
+    "tool_bias": ("q, v", "(dJ/dt) v."),
+}
+RESERVED = {
+    *FUNCTIONS,
+    *re.findall(r"def (\w+)", DYNAMICS + FROM_MATRICES),
+    *("np", "q", "v", "float", "len", "map", "abs", "TITLE", "NAMES"),
+    *keyword.kwlist,
+}
+
+
+def _identifiers(symbols: list[sp.Symbol]) -> dict[sp.Symbol, str]:
+    """A distinct, harmless Python name for each symbol. Those that start with _ are left for subexpressions."""
+    names, taken = {}, set(RESERVED)
+    for symbol in symbols:
+        name = re.sub(r"[^A-Za-z0-9]+", "_", symbol.name).strip("_")
+        name = name if name[:1].isalpha() else f"p_{name}"
+        while name in taken:
+            name += "_"
+        names[symbol] = name
+        taken.add(name)
+    return names
+
+
+def _parts(expression: sp.Expr) -> tuple[sp.Expr, ...]:
+    """What an expression is computed from. A product's number is set apart, so that the rest can be shared."""
+    if expression.is_Mul and expression.args[0].is_Number:
+        return expression.as_coeff_Mul()
+    return expression.args if isinstance(expression, sp.Add | sp.Mul | sp.Pow | sp.sin | sp.cos | sp.tanh) else ()
+
+
+class _Body(Notation):
+    """Writes one function's expressions. What they use twice, and each definition they need, goes into `lines`."""
+
+    def __init__(self, results: list[sp.Expr], e: "Equations", names: dict[sp.Symbol, str]) -> None:
+        super().__init__(15)
+        self.lines: list[str] = []
+        self._names, self._shared = names, dict[sp.Expr, str]()
+        self._uses: Counter[sp.Expr] = Counter()
+        waiting = list(results)
+        while waiting:
+            expression = waiting.pop()
+            self._uses[expression] += 1
+            if self._uses[expression] == 1:
+                waiting += [e.definitions[expression]] if expression in e.definitions else _parts(expression)
+        for symbol, value in e.definitions.items():
+            if self._uses[symbol]:
+                self.lines.append(_assignment(names[symbol], self(value)))
+
+    def __call__(self, expression: sp.Expr) -> str:
+        if expression in self._shared:
+            return self._shared[expression]
+        parts = _parts(expression)
+        if expression.is_Mul and parts[0].is_Number:
+            text = {-1: "-"}.get(parts[0], f"{self.number(parts[0])}*") + self._factor(parts[1], products=False)
+        else:
+            text = self._write(expression)
+        if self._uses[expression] < 2 or expression.is_Atom:
+            return text
+        self._shared[expression] = f"_{len(self._shared)}"
+        self.lines.append(_assignment(self._shared[expression], text))
+        return self._shared[expression]
+
+    def _factor(self, factor: sp.Expr, products: bool = True) -> str:
+        text = self(factor)
+        return f"({text})" if (factor.is_Add or (factor.is_Mul and products)) and not text.isidentifier() else text
+
+    def symbol(self, symbol: sp.Symbol) -> str:
+        return self._names[symbol]
+
+    def number(self, number: sp.Expr) -> str:
+        return str(number) if number.is_Integer else repr(float(number))
+
+    def function(self, name: str, argument: str) -> str:
+        return f"np.{name}({argument})"
+
+    def other(self, expression: sp.Expr) -> str:
+        if isinstance(expression, sp.Max | sp.Min):
+            return f"np.{type(expression).__name__.lower()}([{', '.join(map(self, expression.args))}])"
+        printer = NumPyPrinter({"strict": True} if "strict" in NumPyPrinter._default_settings else {})
+        safe = {symbol: sp.Symbol(self._names[symbol], real=True) for symbol in expression.free_symbols}
+        try:
+            text = printer.doprint(expression.xreplace(safe))
+        except (NotImplementedError, ValueError):
+            text = "#"
+        if "#" in text or set(printer.module_imports) - {"numpy"}:
+            raise InputError(f"{expression} cannot be written with NumPy alone; the text and the LaTeX can show it")
+        return f"({text.replace('numpy.', 'np.')})"
+
+
+def _assignment(target: str, text: str) -> str:
+    if len(target) + len(text) < 110:
+        return f"{target} = {text}"
+    lines = textwrap.wrap(text, 108, break_long_words=False, break_on_hyphens=False)
+    return "\n".join([f"{target} = (", *(f"    {line}" for line in lines), ")"])
+
+
+def _function(name: str, e: "Equations", names: dict[sp.Symbol, str]) -> str:
+    (arguments, summary), value = FUNCTIONS[name], getattr(e, name)
+    scalar = not isinstance(value, sp.MatrixBase)
+    entries = {(0, 0): value} if scalar else dict(sorted(value.todok().items()))
+    body, lines = _Body(list(entries.values()), e, names), [f'"""{summary}"""']
+    for argument, symbols in (("q", e.coordinates), ("v", e.velocities)):
+        if argument in arguments:
+            lines.append(f"[{', '.join(names[symbol] for symbol in symbols)}] = map(float, {argument})")
+    if scalar:
+        results = [_assignment("_out", body(value)), "return float(_out)"]
+    else:
+        matrix = name.endswith(("matrix", "jacobian"))
+        results = [f"_out = np.zeros({value.shape if matrix else value.rows})"]
+        results += [_assignment(f"_out[{i}{f', {j}' * matrix}]", body(entry)) for (i, j), entry in entries.items()]
+        results.append("return _out")
+    return f"\ndef {name}({arguments}):\n" + textwrap.indent("\n".join([*lines, *body.lines, *results]), "    ") + "\n"
+
+
+def python_module(e: "Equations") -> str:
+    """Names from a user's file appear only in string literals, or in comments with all but plain ASCII escaped."""
+    names, tool = _identifiers([*e.parameters, *e.coordinates, *e.velocities, *e.definitions]), bool(e.wrench)
+    lines = [f"TITLE = {e.title!a}", f"NAMES = {e.names!a}  # of the coordinates"]
+    lines += [f"# {line}" for note in e.notes for line in textwrap.wrap(note, 110)]
+    if e.parameters:
+        lines += ["", "# The parameters. The functions read them at each call, so they can be changed."]
+    for symbol, value in e.parameters.items():
+        meaning = "give it a value" if value is None else e.meanings.get(symbol)
+        lines.append(f"{names[symbol]} = {value!r}" + (f"  # {ascii(meaning)[1:-1]}" if meaning else ""))
+    parts = [HEADER.format(wrench=" + J(q)^T wrench" * tool, tool=TOOL * tool) + "\n" + "\n".join(lines) + "\n"]
+    for name in FUNCTIONS:
+        if getattr(e, name) is not None and not (tool and name == "kinetic_energy"):
+            parts.append(_function(name, e, names))
+    load = " if wrench is None else tau - jacobian(q).T @ wrench"
+    parts += [FROM_MATRICES] * tool
+    parts.append(DYNAMICS.format(parameter=", wrench=None" * tool, argument=", wrench" * tool, load=load * tool))
+    return "\n".join(parts)

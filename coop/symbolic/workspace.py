@@ -1,0 +1,62 @@
+"""Intermediate results, multiplied out or named, and derivatives that see through the names."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from coop.symbolic.series import Series, series, total, variable
+
+
+class TooLong(Exception):
+    """An expression has passed the workspace's limit."""
+
+
+class Workspace:
+    """With a `limit`, expressions are multiplied out, up to that many terms. Without, every sum gets a name."""
+
+    def __init__(self, limit: int | None) -> None:
+        self.limit = limit
+        self.definitions: dict[str, Series] = {}  # each uses only those before it
+        self._names: dict[frozenset[Any], Series] = {}
+
+    def keep(self, value: Series | float) -> Series:
+        value = series(value)
+        if self.limit is not None and len(value.terms) > self.limit:
+            raise TooLong
+        if self.limit is not None or len(value.terms) < 2:
+            return value
+        key = frozenset(value.terms.items())
+        if key not in self._names:
+            name = f"z_{len(self.definitions)}"
+            self.definitions[name], self._names[key] = value, variable(name)
+        return self._names[key]
+
+    def keep_all(self, values: np.ndarray) -> np.ndarray:
+        return np.frompyfunc(self.keep, 1, 1)(values)
+
+
+class Derivative:
+    """The derivative along which each variable of `rates` changes at its rate: {q: 1} is ∂/∂q, and {q: q̇} is d/dt."""
+
+    def __init__(self, space: Workspace, rates: dict[str, Series]) -> None:
+        self._space, self._rates = space, dict(rates)
+
+    def __call__(self, value: Series) -> Series:
+        return total(self._parts(value))
+
+    def _rate(self, name: str) -> Series | None:
+        if name not in self._rates and name in self._space.definitions:
+            self._rates[name] = self._space.keep(self(self._space.definitions[name]))
+        return self._rates.get(name)
+
+    def _parts(self, value: Series) -> Iterator[Series]:
+        for (variables, waves), number in value.terms.items():
+            for i, name in enumerate(variables):
+                if rate := self._rate(name):
+                    yield Series([((variables[:i] + variables[i + 1 :], waves), number)]) * rate
+            for i, wave in enumerate(waves):
+                for name, multiple in wave.angle:
+                    if rate := self._rate(name):
+                        turned = (*waves[:i], wave._replace(sine=not wave.sine), *waves[i + 1 :])
+                        yield Series([((variables, turned), number * (multiple if wave.sine else -multiple))]) * rate
