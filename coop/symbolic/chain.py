@@ -50,7 +50,7 @@ class Chain:
         self._groups: dict[str, int] = {}
         self._last_axis, self._last_group = np.zeros(3), 0  # of the last turn by a variable, in the present axes
         model = robot.model
-        self._frames = [*(f"joint {name}" for name in list(model.names)[1:]), "the tool"]
+        self._frames = [*list(model.names)[1:], "the tool"]
         placements = [*list(model.jointPlacements)[1:], model.frames[robot.tool_frame].placement]
         self._placements = [X.homogeneous.copy() for X in placements]
         for j, (axis, slides, shift) in enumerate(zip(robot.axes, robot.prismatic, robot.shift)):
@@ -118,8 +118,10 @@ class Chain:
         x, y, z = self.rounding.clean(self.robot.axes[j], 2 * self.rounding.leverage(j))
         number, of = self._numbers[j], f"of the axis of {self._frames[j]}"
         azimuth, elevation = math.atan2(y, x), math.atan2(z, math.hypot(x, y))
-        cos, sin = self._cos_sin(f"alpha_{number}", azimuth, f"azimuth {of}, unsigned", -2 * j - 1)
-        level, up = self._cos_sin(f"beta_{number}", elevation, f"elevation {of}, unsigned", -2 * j - 2)
+        cos, sin = self._cos_sin(f"alpha_{number}", azimuth, f"{'minus the ' * (azimuth < 0)}azimuth {of}", -2 * j - 1)
+        level, up = self._cos_sin(
+            f"beta_{number}", elevation, f"{'minus the ' * (elevation < 0)}elevation {of}", -2 * j - 2
+        )
         return self.space.keep_all(np.array([level * cos, level * sin, up], object))
 
     def _body(self, j: int) -> Body:

@@ -24,7 +24,7 @@ def used_variables(values: Iterable[Series], definitions: dict[str, Series]) -> 
 
 
 class Collector:
-    """Collects by the `outer` variables (speeds, accelerations and forces), and then by sines and cosines.
+    """Collects by the `outer` variables (speeds, accelerations and forces), and then by sines and cosines, root first.
 
     With `exact`, numbers such as 1/2 become fractions. `renamed` gives some variables another name.
     """
@@ -44,15 +44,15 @@ class Collector:
     def _by_waves(self, terms: Terms) -> list[sp.Expr]:
         """Factors whose product is the sum of the terms."""
         common, terms = self._common_factors(terms)
+        first = min((waves[0].group for (_, waves), _ in terms if waves), default=None)
+        if first is None:
+            products = [(self._number(number), *map(self._symbol, variables)) for (variables, _), number in terms]
+            return [*common, *(products[0] if len(products) == 1 else [sp.Add(*(sp.Mul(*p) for p in products))])]
         groups: dict[tuple[Wave, ...], Terms] = defaultdict(list)
         for (variables, waves), number in terms:
-            groups[waves].append(((variables, ()), number))
-        parts = []
-        for waves, group in groups.items():
-            shared, group = self._common_factors(group)
-            products = [(self._number(number), *map(self._symbol, variables)) for (variables, _), number in group]
-            rest = products[0] if len(products) == 1 else [sp.Add(*(sp.Mul(*product) for product in products))]
-            parts.append(sp.Mul(*shared, *rest, *map(self._wave, waves)))
+            cut = int(bool(waves) and waves[0].group == first)
+            groups[waves[:cut]].append(((variables, waves[cut:]), number))
+        parts = [sp.Mul(*self._by_waves(group), *map(self._wave, waves)) for waves, group in groups.items()]
         return [*common, sp.Add(*parts)]
 
     def _common_factors(self, terms: Terms) -> tuple[list[sp.Expr], Terms]:

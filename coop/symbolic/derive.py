@@ -89,7 +89,7 @@ def _variables(names: Sequence[str]) -> np.ndarray:
 
 def _per_joint(chain: Chain, letter: str, values: np.ndarray, meaning: str) -> np.ndarray:
     parts = zip(chain.labels, values, chain.robot.names)
-    return np.array([chain.parameter(f"{letter}_{label}", x, f"{meaning} of joint {name}") for label, x, name in parts])
+    return np.array([chain.parameter(f"{letter}_{label}", x, f"{meaning} of {name}") for label, x, name in parts])
 
 
 def _rotors(chain: Chain) -> np.ndarray:
@@ -135,8 +135,8 @@ def _derive(chain: Chain, viscous: np.ndarray, progress: Callable[[float], None]
         "jacobian": J,
     }
 
-    everything = [entry for value in (*fields.values(), damping, coulomb, slip) for entry in np.ravel(value)]
-    used = used_variables(everything, space.definitions)
+    everything = [*damping, *(entry for value in fields.values() for entry in np.ravel(value))]
+    used = used_variables([*everything, *coulomb, slip], space.definitions)
     needed = [name for name in space.definitions if name in used]
     renamed = {name: f"z_{number}" for number, name in enumerate(needed, 1)}
     collect = Collector([*velocities, *accelerations, *torques, *WRENCH], chain.symbols, renamed)
@@ -147,7 +147,7 @@ def _derive(chain: Chain, viscous: np.ndarray, progress: Callable[[float], None]
     def convert(value: Series) -> sp.Expr:
         nonlocal done
         done += len(value.terms) + 1
-        progress(0.3 + 0.7 * min(done / work, 1))
+        progress(0.3 + 0.7 * done / work)
         return collect(value)
 
     def convert_all(value: Any) -> Any:

@@ -94,7 +94,7 @@ def _state(coordinates: Any, velocities: Any) -> tuple[list[sp.Symbol], list[sp.
         if len(speeds) != len(given) or not all(isinstance(x, sp.Symbol) for x in speeds):
             raise InputError(f"velocities = {velocities}: needs one symbol for each of the coordinates {given}")
         return given, speeds, {}
-    times = {x.args if isinstance(x, AppliedUndef) else () for x in given}
+    times: set[Any] = {x.args if isinstance(x, AppliedUndef) else () for x in given}
     if len(times) != 1 or len(time := times.pop()) != 1 or not time[0].is_Symbol:
         raise InputError(f"coordinates = {given}: must all be symbols, or all be functions of one time, such as x(t)")
     if velocities is not None:

@@ -1,5 +1,6 @@
 """Equations as a LaTeX document. Each is set as a paragraph, so TeX itself breaks it into lines and pages."""
 
+import itertools
 import re
 import textwrap
 import unicodedata
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from coop.symbolic.notation import Notation
+from coop.symbolic.notation import Notation, signs
 from coop.symbolic.outline import Entry, preface, sections
 from coop.symbolic.text import closing_symbols
 
@@ -23,9 +24,11 @@ PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath}
 \setlength{\parindent}{0pt}
 \newcommand{\row}{\par\smallskip\hangindent=3em\relax}
+\linespread{1.15}
 \begin{document}
 \raggedright
-\binoppenalty=0 \relpenalty=100
+\binoppenalty=30 \relpenalty=15
+\newcommand{\brk}{\penalty0\relax}
 """
 
 
@@ -57,7 +60,8 @@ class _Latex(Notation):
         super().__init__(digits, closing_symbols(e))
         self._names: dict[sp.Symbol, str] = {}
         for q, v, a in zip(e.coordinates, e.velocities, e.accelerations):
-            self._names |= {v: _name(q.name, r"\dot"), a: _name(q.name, r"\ddot")}
+            name = "psi" if e.wrench and q.name == "yaw" else q.name
+            self._names |= {q: _name(name), v: _name(name, r"\dot"), a: _name(name, r"\ddot")}
 
     def symbol(self, symbol: sp.Symbol) -> str:
         return self._names.get(symbol) or _name(symbol.name)
@@ -83,8 +87,14 @@ def _row(content: str) -> str:
     return "\n".join(textwrap.wrap(rf"\row {content}", 120, break_long_words=False, break_on_hyphens=False))
 
 
+def _with_breaks(equation: str) -> str:
+    """Prefer to break outside all brackets."""
+    cuts = [0, *(at + 2 for at, depth in signs(equation) if not depth and equation[at + 1] != "="), len(equation)]
+    return r"\brk".join(equation[start:end] for start, end in itertools.pairwise(cuts))
+
+
 def _table_row(left: str, right: str) -> str:
-    return _row(rf"\makebox[14em][l]{{${left}$}} {escape(right)}")
+    return _row(rf"\makebox[14em][l]{{${left}$}} " + escape(right).replace(escape("^2"), "$^2$"))
 
 
 def latex_document(e: "Equations", digits: int) -> str:
@@ -98,13 +108,14 @@ def latex_document(e: "Equations", digits: int) -> str:
         lines.append(r"\subsection*{Parameters}")
     for symbol, value in e.parameters.items():
         given = "" if value is None else f" = {write(sp.Float(value))}"
-        lines.append(_table_row(write(symbol) + given, e.meanings.get(symbol, "")).replace(_SQUARED, "$^2$"))
+        lines.append(_table_row(write(symbol) + given, e.meanings.get(symbol, "")))
     for section in sections(e):
         lines += ["", rf"\subsection*{{{section.title}}}", escape(section.remark)]
         for left, right in section.rows:
-            label = left.letter + f"_{{{left.index}}}" * bool(left.index) if isinstance(left, Entry) else write(left)
-            lines.append(_row(f"${label} = {write(right)}$"))
+            label = (
+                left.letter + f"_{{{left.subscript}}}" * bool(left.subscript)
+                if isinstance(left, Entry)
+                else write(left)
+            )
+            lines.append(_row(_with_breaks(f"${label} = {write(right)}$")))
     return "\n".join([*lines, r"\end{document}", ""])
-
-
-_SQUARED = escape("^2")

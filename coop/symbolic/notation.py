@@ -12,6 +12,16 @@ def natural(name: str) -> list[Any]:
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name))]
 
 
+def signs(text: str) -> list[tuple[int, int]]:
+    """Where a written expression has a + or − between terms, or an =, and inside how many brackets."""
+    found, depth = [], 0
+    for token in re.finditer(r"[(){}]| [-+=] ", text):
+        depth += (token[0] in "({") - (token[0] in ")}")
+        if len(token[0]) > 1:
+            found.append((token.start(), depth))
+    return found
+
+
 class Notation:
     """Plain text, which is also Python. `last` are the symbols that end a product, and order a sum's terms."""
 

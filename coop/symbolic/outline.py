@@ -13,10 +13,10 @@ TWIST = ("x", "y", "z", "rx", "ry", "rz")
 
 
 class Entry(NamedTuple):
-    """The name of a quantity, such as M with the index 1,2."""
+    """The name of a quantity, such as M with the subscript 1,2."""
 
     letter: str
-    index: str = ""
+    subscript: str = ""
 
 
 class Section(NamedTuple):
@@ -43,29 +43,33 @@ def _matrix(letter: str, matrix: sp.Matrix, upper: bool = False) -> list[tuple[E
 def _if_short(title: str, remark: str, rows: list[tuple[Entry | sp.Expr, sp.Expr]]) -> Section:
     if sum(_terms(side) for row in rows for side in row if not isinstance(side, Entry)) <= WRITTEN_OUT:
         return Section(title, remark, rows)
-    return Section(title, f"{remark} It is too long to repeat here, entry by entry.", [])
+    return Section(title, f"{remark} Written out, it would only repeat the matrices' entries.", [])
+
+
+def _or_zero(title: str, remark: str, rows: list[tuple[Entry | sp.Expr, sp.Expr]]) -> Section:
+    return Section(title, remark if rows else "It is zero.", rows)
 
 
 def sections(e: "Equations") -> Iterator[Section]:
     numbers = tuple(str(i + 1) for i in range(len(e.coordinates)))
     if e.tool_position is not None:
-        yield Section("Tool position", "In world axes.", _vector("p", e.tool_position, TWIST))
+        yield _or_zero("Tool position", "In world axes.", _vector("p", e.tool_position, TWIST))
         remark = "J times the velocities: linear, then angular, in world axes."
         yield _if_short("Tool velocity", remark, _vector("v", e.tool_velocity, TWIST))
         remark = "J times the accelerations, plus dJ/dt times the velocities."
         acceleration = _if_short("Tool acceleration", remark, _vector("a", e.tool_acceleration, TWIST))
-        if not acceleration.rows:
+        if not acceleration.rows and any(e.tool_bias or ()):
             acceleration = Section(
                 acceleration.title, f"{remark} The second part is:", _vector("h", e.tool_bias, TWIST)
             )
         yield acceleration
         yield Section("Jacobian", "At the tool, in world axes, linear rows first.", _matrix("J", e.jacobian))
-    remark = "Its quadratic part is half the velocities times M times the velocities."
-    yield _if_short("Kinetic energy", remark, [(Entry("T"), e.kinetic_energy)])
+    remark = "Half the quadratic form of M in the velocities." if e.wrench else ""
+    yield (_if_short if e.wrench else Section)("Kinetic energy", remark, [(Entry("T"), e.kinetic_energy)])
     yield Section("Potential energy", "", [(Entry("V"), e.potential_energy)])
     yield Section("Mass matrix", "It is symmetric.", _matrix("M", e.mass_matrix, upper=True))
-    yield Section("Coriolis matrix", "In Christoffel form, so dM/dt - 2C is skew.", _matrix("C", e.coriolis_matrix))
-    yield Section("Gravity", "", _vector("G", e.gravity, numbers))
+    yield _or_zero("Coriolis matrix", "In Christoffel form, so dM/dt - 2C is skew.", _matrix("C", e.coriolis_matrix))
+    yield _or_zero("Gravity", "", _vector("G", e.gravity, numbers))
     if rows := _vector("D", e.friction, numbers):
         yield Section("Friction", "", rows)
     if any(constant != 1 for constant in e.motor_constants):

@@ -30,6 +30,7 @@ class Series:
     """Immutable. It mixes with numbers, and can fill a NumPy array."""
 
     __slots__ = ("terms",)
+    terms: dict[Term, float]
 
     def __init__(self, terms: Iterable[tuple[Term, float]] = (), start: "Series | None" = None) -> None:
         total: dict[Term, float] = dict(start.terms) if start else {}

@@ -1,12 +1,12 @@
 """Equations as plain text, and as JSON."""
 
-import re
+import bisect
 import textwrap
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from coop.symbolic.notation import Notation
+from coop.symbolic.notation import Notation, signs
 from coop.symbolic.outline import Entry, preface, sections
 
 if TYPE_CHECKING:
@@ -29,16 +29,17 @@ def closing_symbols(e: "Equations") -> list[sp.Symbol]:
 
 
 def _wrap(equation: str) -> list[str]:
-    """Break before a sign, but not inside a sine's angle."""
-    lines = [" "]
-    for piece in re.findall(r"(?:(?:sin|cos)\([^()]*\)|(?! [-+=] ).)+| [-+=] ", equation):
-        if piece in (" + ", " - ", " = "):
-            lines[-1] += piece
-        elif len(lines[-1]) + len(piece) > WIDTH - 3 and len(lines[-1]) > 20:
-            lines[-1:] = [lines[-1][:-3], f"     {lines[-1][-3:]}{piece}"]
-        else:
-            lines[-1] += piece if lines[-1].strip() else f" {piece}"
-    return lines
+    """Break before a sign, inside as few brackets as leaves the line a third full."""
+    lines, start, indent, breaks = [], 0, "  ", signs(equation)
+    while len(equation) - start > WIDTH - len(indent):
+        ahead = breaks[bisect.bisect(breaks, (start + 1,)) :][:WIDTH]
+        if not ahead:
+            break
+        fitting = [(at, depth) for at, depth in ahead if WIDTH // 3 <= at - start <= WIDTH - len(indent)]
+        end, depth = min(fitting or ahead[:1], key=lambda place: (place[1], -place[0]))
+        lines.append(indent + equation[start:end])
+        start, indent = end, " " * (5 + 2 * depth)
+    return [*lines, indent + equation[start:]]
 
 
 def _table(rows: list[tuple[str, str]]) -> list[str]:
@@ -59,7 +60,9 @@ def text_document(e: "Equations", digits: int) -> str:
     for section in sections(e):
         lines += ["", section.title + (f". {section.remark}" if section.remark else "")]
         for left, right in section.rows:
-            label = left.letter + f"[{left.index}]" * bool(left.index) if isinstance(left, Entry) else write(left)
+            label = (
+                left.letter + f"[{left.subscript}]" * bool(left.subscript) if isinstance(left, Entry) else write(left)
+            )
             lines += _wrap(printable(f"{label} = {write(right)}"))
     return "\n".join(map(printable, lines)) + "\n"
 
