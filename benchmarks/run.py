@@ -19,6 +19,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import peer_fit
 import peers
 
 import coop
@@ -43,6 +44,11 @@ def best(work: Callable[[], object], repeats: int = 5) -> float:
         return time.perf_counter() - began
 
     return min(once() for _ in range(repeats))
+
+
+def side_by_side(*works: Callable[[], object], repeats: int = 7) -> list[float]:
+    """The best time of each. They take turns, so that a machine's slow spell falls on all."""
+    return np.min([[best(work, 1) for work in works] for _ in range(repeats)], axis=0).tolist()
 
 
 def whole_run(changes: dict) -> coop.Result:
@@ -164,6 +170,21 @@ def scaling() -> None:
     print(f"       peak memory, times the saved samples: {extra[0]:.2f} for 50 s, {extra[1]:.2f} for 500 s")
 
 
+def identification() -> None:
+    """Both sides read the same two files, and start from the same guess."""
+    paths = [path for path in coop.identify("manutec_r3_arm3").save(SCRATCH.name) if path.suffix == ".csv"]
+
+    def peer() -> np.ndarray:
+        return peer_fit.fit([np.loadtxt(path, delimiter=",", skiprows=1) for path in paths])
+
+    def own() -> np.ndarray:
+        return np.array([estimate.value for estimate in coop.identify("manutec_r3_arm3", paths).parameters])
+
+    (ours, theirs), apart = side_by_side(own, peer), np.abs(own() / peer() - 1).max()
+    detail = f"{ours:.3f} s against {theirs:.2f} s; the estimates differ by {apart:.1g} of their size"
+    report("the Manutec's fit, times solve_ivp and least_squares", theirs / ours, "≥ 10", detail)
+
+
 def start_up() -> None:
     command, fresh = ["-m", "coop", "run", "paper_carry", "--no-report", "--out", SCRATCH.name], f"{SCRATCH.name}/cache"
     seconds, megabytes = process(*command, env={"COOP_CACHE_DIR": fresh})
@@ -176,7 +197,7 @@ def start_up() -> None:
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (carry, python_law, gain_map, sweep_memory, scaling, start_up)}
+    sections = {f.__name__: f for f in (carry, python_law, gain_map, sweep_memory, scaling, identification, start_up)}
     coop.simulate(CARRY)
     for name in sys.argv[1:] or sections:
         sections[name]()

@@ -28,6 +28,8 @@ _HOMES = {
     "Stability": "analysis.stability",
     "compare": "comparison",
     "Comparison": "comparison",
+    "identify": "estimation.identify",
+    "Identification": "estimation.identification",
     "Plant": "simulation.stepping",
     "Controller": "control.interface",
     "Gain": "control.interface",
@@ -45,6 +47,8 @@ if TYPE_CHECKING:
     from coop.control.interface import Controller, Gain, pose_error
     from coop.control.observation import Observation
     from coop.errors import ControllerError, CoopError, InputError
+    from coop.estimation.identification import Identification
+    from coop.estimation.identify import identify
     from coop.result import Result, Summary, load_result
     from coop.scenario.scenario import Scenario, load_scenario
     from coop.simulation.simulate import simulate

@@ -95,7 +95,11 @@ def _entries(scenario: Scenario, controllers: Sequence[str] | Mapping[str, Mappi
     """The keys of `[controller]` that each label changes."""
     listed = scenario.compare or {}
     if controllers is None and not listed:
-        usual = [name for name in BUILT_IN if name != "joint_pd"] if scenario.object else ["backstepping", "joint_pd"]
+        usual = (
+            [name for name in BUILT_IN if name not in ("joint_pd", "open_loop")]
+            if scenario.object
+            else ["backstepping", "joint_pd"]
+        )
         controllers = list(dict.fromkeys([scenario.controller.type, *usual]))
     if controllers is None or isinstance(controllers, Mapping):
         named = listed if controllers is None else controllers

@@ -50,6 +50,7 @@ class Summary:
     min_tip_margin: float | None
     limit_violations: int
     reason: str | None  # why it diverged
+    open_loop: bool
     method: str
     steps: int
     warnings: list[str] = field(default_factory=list)
@@ -67,6 +68,8 @@ class Summary:
             growing = "" if rate is None else f", growing at {rate:.4g} per second"
             return f"Diverged at t = {self.end_time:.3f} s{growing}: {self.reason}."
         done = f"Completed {self.end_time:g} s"
+        if self.open_loop:
+            return f"{done} in open loop, where the error is only the distance from the reference."
         if self.verdict == "stable":
             gone = self.final_error < 0.02 * self.max_error
             change = "the error dies away" if gone else "transients die away"

@@ -15,6 +15,7 @@ from coop.errors import InputError
 
 MAX_TABLE_BYTES = 32 * files.MEGABYTE
 MAX_TITLE_ROWS = 100
+TIME_NAMES = "t|time|times|timestamp|stamp|sec|secs|seconds|timefromstart"
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _COMMENT = re.compile(r"\s*(%|#(?!N/A|[A-Z/0]+[!?]|#+[,;\t]))")  # a spreadsheet's #DIV/0! is a bad cell, not a comment
 _UNIT = re.compile(r"(.+?)\s*(?:[(\[]\s*(.*?)\s*[)\]]|[\s_/]+(?:in\s+)?(m|mm|cm|s|sec|ms|us|ns|rad|deg|°))")
@@ -23,6 +24,14 @@ _FACTORS: dict[str, dict[str, float]] = {
     "length": {"m": 1, "metres": 1, "meters": 1, "cm": 1e-2, "mm": 1e-3, "in": 0.0254, "ft": 0.3048},
     "angle": {"rad": 1, "radians": 1, "deg": math.pi / 180, "degrees": math.pi / 180, "°": math.pi / 180},
     "number": {"-": 1, "1": 1},
+    "force": {"n": 1, "kn": 1e3},
+    "moment": dict.fromkeys(("nm", "n m", "n*m", "n·m", "n.m", "n-m"), 1),
+}
+_FACTORS["input"] = {"v": 1, "volt": 1, "volts": 1, "mv": 1e-3, "a": 1} | _FACTORS["force"] | _FACTORS["moment"]
+_FACTORS |= {
+    kind + rate: {unit + per: factor for unit, factor in _FACTORS[kind].items() for per in pers}
+    for kind in ("length", "angle")
+    for rate, pers in (("/s", ("/s", "/sec")), ("/s2", ("/s2", "/s^2")))
 }
 
 
@@ -46,9 +55,14 @@ class Sheet:
     headings: list[Heading]
     rows: list[list[str]]
     lines: list[int]  # of each row, in the file
+    header_line: int
+
+    def check_times(self, times: np.ndarray) -> None:
+        for row in np.flatnonzero(np.diff(times) < 1e-7) + 1:
+            raise InputError(f"row {self.lines[row]}: t = {times[row]:g} does not come after t = {times[row - 1]:g}")
 
     def numbers(self, columns: list[int], kinds: list[str]) -> np.ndarray:
-        """Some columns in SI units. `kinds` says what each holds: time, length, angle or number."""
+        """Some columns in SI units. `kinds` says what each holds: time, length, angle, force and so on."""
         marks: dict[str, str] = {}
         values = np.empty((len(self.rows), len(columns)))
         for i, (row, line) in enumerate(zip(self.rows, self.lines)):
@@ -100,7 +114,7 @@ def read_sheet(path: Path, is_header: Callable[[list[Heading]], bool], wanted: s
 def _read_rows(headings: list[Heading], lines: list[str], header_line: int, delimiter: str) -> Sheet:
     kept = [n for n in range(header_line + 1, len(lines) + 1) if not _COMMENT.match(lines[n - 1])]
     width, texts = max(i for i, item in enumerate(headings) if item.text) + 1, [item.text for item in headings]
-    sheet, units = Sheet(headings, [], []), {unit for factors in _FACTORS.values() for unit in factors}
+    sheet, units = Sheet(headings, [], [], header_line), {unit for factors in _FACTORS.values() for unit in factors}
     for line, row in zip(kept, _split([lines[n - 1] for n in kept], delimiter)):
         if not any(row) or row == texts:
             continue

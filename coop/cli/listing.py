@@ -13,7 +13,7 @@ def list_(
     robot: Annotated[str | None, typer.Argument(metavar="[ROBOT]", help="A robot file or a built-in robot.")] = None,
     as_json: common.Json = False,
 ) -> None:
-    """Show the built-in robots, scenarios and controllers; or a robot's joints, limits and tool frames."""
+    """Show the built-in robots, scenarios, problems and controllers; or a robot's joints, limits and tool frames."""
     content = _built_ins() if robot is None else _describe(robot)
     if as_json:
         common.print_json(content)
@@ -30,7 +30,7 @@ def _built_ins() -> dict[str, Any]:
 
     listed = {
         kind: {name: files.read_toml(path).get("title", "") for name, path in files.built_in(kind).items()}
-        for kind in ("robots", "scenarios")
+        for kind in ("robots", "scenarios", "problems")
     }
     return listed | {"controllers": {name: str(built_in_law(name).__doc__).splitlines()[0] for name in BUILT_IN}}
 

@@ -21,6 +21,7 @@ BUILT_IN = {
     "adaptive": "Adaptive",
     "decentralised": "Decentralised",
     "qp": "WholeBodyQP",
+    "open_loop": "OpenLoop",
 }
 
 

@@ -7,7 +7,7 @@ from coop.kernel.closed_loop import ClosedLoop
 from coop.kernel.compiler import Routine, inlined, invoke, kernel
 from coop.kernel.extrapolation import Extrapolator, note_trend
 from coop.kernel.monitor import Monitor
-from coop.kernel.record import Record, Table
+from coop.kernel.record import Floats, Record, Table
 from coop.kernel.stepper import Stepper
 
 # Why `advance` returned
@@ -19,8 +19,9 @@ SPEED_LIMIT = 1e5  # m/s or rad/s: a joint this fast has run away, whatever the 
 
 
 class Clock(Record):
-    """Rings at offset + count · period, `rings` times in all."""
+    """Rings at offset + count · period, or at the `times` if there are any, `rings` times in all."""
 
+    times: Floats
     offset: float
     period: float
     count: int
@@ -39,6 +40,7 @@ class Run(Record):
     tick: Clock  # of a sampled controller
     arrival: Clock  # of its delayed commands
     draw: Clock  # of new noise
+    corner: Clock  # of an input that is given in advance
     output: Clock
     traces: list[Trace]
     duration: float
@@ -57,7 +59,9 @@ class Run(Record):
 
 @inlined
 def _next(clock: Clock) -> float:
-    return clock.offset + clock.count * clock.period if clock.count < clock.rings else math.inf
+    if clock.count >= clock.rings:
+        return math.inf
+    return clock.times[clock.count] if len(clock.times) else clock.offset + clock.count * clock.period
 
 
 @inlined
@@ -76,6 +80,7 @@ def _evaluate(run: Run) -> bool:
     if _rings(run.arrival, t):
         copy(loop.drives.demand, line.commands[(run.arrival.count - 1) % len(line.times)])
         run.stale = True
+    _rings(run.corner, t)
     ticking = _rings(run.tick, t)
     if ticking or run.stale:
         loop.t, loop.controlling, loop.placed = t, loop.continuous or ticking, not run.stale
@@ -118,7 +123,7 @@ def _observe(run: Run) -> int:
 def _step(run: Run) -> int:
     """Take one step towards the next event, shortening it until its error is small enough."""
     stepper = run.stepper
-    target = min(run.until, _next(run.tick), _next(run.arrival), _next(run.draw), _next(run.output))
+    target = min(run.until, _next(run.tick), _next(run.arrival), _next(run.draw), _next(run.corner), _next(run.output))
     for trace in run.traces:
         target = min(target, _next(trace.clock))
     while True:

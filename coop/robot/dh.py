@@ -4,7 +4,7 @@ import math
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from coop.errors import InputError
 from coop.robot.description import Description, Drive, Joint, Link, Shape, placement
@@ -50,6 +50,13 @@ class DriveSpec(Section):
     motor_constant: Number = 1.0
     viscous_friction: NotNegative = 0.0
     coulomb_friction: NotNegative = 0.0
+
+    @field_validator("motor_constant")
+    @classmethod
+    def _check_constant(cls, value: float) -> float:
+        if not value:
+            raise ValueError("must not be zero")
+        return value
 
 
 class _Joint(_Body, _Frame, DriveSpec):

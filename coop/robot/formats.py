@@ -25,36 +25,48 @@ def find_robot(model: str) -> Path:
     return path if path.suffix else known[model]
 
 
+def unfold(
+    model: str, packages: Mapping[str, str] | None = None, xacro_args: Mapping[str, Any] | None = None
+) -> tuple[str, dict[str, str], dict[str, Any], list[tuple[Path, dict[str, Any]]]]:
+    """The robot under any files that extend it, the settings to read it with, and their changes, innermost first."""
+    packages, xacro_args = dict(packages or {}), dict(xacro_args or {})
+    layers: list[tuple[Path, dict[str, Any]]] = []
+    while (path := find_robot(model)).suffix.lower() == ".toml" and "extends" in (data := files.read_toml(path)):
+        with located(path):
+            spec = validate(Amendment, data)
+            layers.insert(0, (path, spec.model_dump(exclude_unset=True)))
+            if len(layers) > MAX_EXTENSIONS:
+                raise InputError(f"extends itself, or passes the limit of {MAX_EXTENSIONS} files that extend another")
+            own = {name: files.absolute(folder, path.parent) for name, folder in (spec.packages or {}).items()}
+            packages, xacro_args = own | packages, (spec.xacro_args or {}) | xacro_args
+            model = files.absolute(spec.extends, path.parent) if Path(spec.extends).suffix else spec.extends
+    return model, packages, xacro_args, layers
+
+
 def read_description(
     model: str, packages: Mapping[str, str] | None = None, xacro_args: Mapping[str, Any] | None = None
 ) -> Description:
-    path, amendments = find_robot(model), []
-    while path.suffix.lower() == ".toml" and "extends" in (data := files.read_toml(path)):
+    model, packages, xacro_args, layers = unfold(model, packages, xacro_args)
+    path = find_robot(model)
+    if path.suffix.lower() == ".toml":
         with located(path):
-            spec = validate(Amendment, data)
-            amendments.append((path, spec.model_dump(exclude_unset=True)))
-            if len(amendments) > MAX_EXTENSIONS:
-                raise InputError(f"extends itself, or passes the limit of {MAX_EXTENSIONS} files that extend another")
-            own = {name: files.absolute(folder, path.parent) for name, folder in (spec.packages or {}).items()}
-            packages, xacro_args = {**own, **(packages or {})}, {**(spec.xacro_args or {}), **(xacro_args or {})}
-            path = find_robot(files.absolute(spec.extends, path.parent) if Path(spec.extends).suffix else spec.extends)
-    with located(path):
-        description = read_dh(data) if path.suffix.lower() == ".toml" else None
-    description = description or _read_xml(path, packages, xacro_args)
-    for path, changes in reversed(amendments):
+            description = read_dh(files.read_toml(path))
+    else:
+        description = _read_xml(path, packages, xacro_args)
+    for path, changes in layers:
         with located(path):
             description = amend(description, changes.get("links", {}), changes.get("joints", {}))
     return description
 
 
-def _read_xml(path: Path, packages: Mapping[str, str] | None, xacro_args: Mapping[str, Any] | None) -> Description:
+def _read_xml(path: Path, packages: Mapping[str, str], xacro_args: Mapping[str, Any]) -> Description:
     root = read_xml(path)
     if root.tag == "mujoco":
         return read_mjcf(path)
     if root.tag != "robot":
         raise InputError(f"{path}: its root element is <{root.tag}>; valid choices: <robot> (URDF, xacro), <mujoco>")
     if path.suffix.lower() == ".xacro" or any(element.tag.startswith("xacro:") for element in root.iter()):
-        root = parse_xml(expand(path, packages or {}, xacro_args or {}), path)
+        root = parse_xml(expand(path, packages, xacro_args), path)
         if root.find("link") is None:
             raise InputError(f"{path}: defines macros but no links; name the file that calls them")
-    return read_urdf(root, path, packages or {})
+    return read_urdf(root, path, packages)

@@ -1,5 +1,6 @@
 """A Robot: a description's chain from root to tool, on its base, built by Pinocchio."""
 
+import copy
 import dataclasses
 import functools
 import math
@@ -44,6 +45,7 @@ class Robot:
         if not 0 < self.size <= MAX_JOINTS:
             raise InputError(f"tool = {self.tool!r}: {self.size} joints move it; it needs from 1 to {MAX_JOINTS}")
         self._build_model()
+        self._add_inertias()
         self._read_limits()
         self.start = self._read_start()
 
@@ -65,11 +67,6 @@ class Robot:
             parent = add(parent, name, X, np.eye(3)[i], i < 2)
             rows.append((i, 1.0, 0.0))
         self.base_frame = (parent, X)  # like every entry of `frames`: a joint of the model, and a placement in it
-        if self.base_size:
-            box = pin.Inertia(
-                base.mass, np.array([0, 0, self.base_size[2] / 2]), box_inertia(base.mass, self.base_size)
-            )
-            model.appendBodyToJoint(parent, box, pin.SE3(X))
         self.frames = {self.description.root: (parent, X @ placement(base.mount))}
         chain = self.description.chain(self.tool)
         for joint in self.description.joints:
@@ -83,37 +80,51 @@ class Robot:
                 rows.append((self.arm.start + self.joints.index(driver), gear, shift))
             else:
                 self.frames[joint.child] = (parent, X @ joint.placement_at(gear * _rest(driver) + shift))
-        for name, (parent, X) in self.frames.items():
-            link = self.links[name]
-            if link.mass or link.inertia.any():
-                model.appendBodyToJoint(parent, _pinocchio_inertia(link), pin.SE3(X))
         parent, X = self.frames[self.tool]
         self.tool_frame = model.addFrame(pin.Frame(self.tool, parent, 0, pin.SE3(X), pin.FrameType.OP_FRAME))
         self.model, self.data = model, model.createData()
         self.coordinate_of = [row[0] for row in rows]
         self.gearing, self.shift = np.zeros((model.nv, self.size)), np.array([row[2] for row in rows])
         self.gearing[range(model.nv), self.coordinate_of] = [row[1] for row in rows]
-        self.armature = self._rotor_inertia()
+
+    def _add_inertias(self) -> None:
+        bodies, mass = [pin.Inertia.Zero() for _ in range(self.model.njoints)], self.spec.base.mass
+        placed = [(link, self.frames[name]) for name, link in self.links.items()]
+        if self.base_size:
+            box = Link("base", mass, np.array([0, 0, self.base_size[2] / 2]), box_inertia(mass, self.base_size))
+            placed.append((box, self.base_frame))
+        for link, (joint, X) in placed:
+            if link.mass or link.inertia.any():
+                bodies[joint] += _pinocchio_inertia(link).se3Action(pin.SE3(X))
+        for joint, body in enumerate(bodies):
+            self.model.inertias[joint] = body
+        ratio, rotor = self.drives("gear_ratio"), self.drives("rotor_inertia")
+        coupling = self._axis_cosines * (ratio * rotor) if rotor.any() else np.zeros((self.size, self.size))
+        self.armature = np.diag(self.drives("armature") + ratio**2 * rotor) + coupling + coupling.T  # a part of M
+
+    def refitted(self, description: Description) -> "Robot":
+        """The same build with the inertias and drives of an amended description, which is quicker than a new one."""
+        robot = copy.copy(self)
+        robot.description, robot.links, robot.model = description, description.links, self.model.copy()
+        robot.joints = description.coordinates(self.tool)
+        robot._add_inertias()
+        return robot
 
     def drives(self, key: str, base: float = 0.0) -> np.ndarray:
         """One field of each joint's Drive, over all coordinates."""
         return np.array([base] * self.arm.start + [getattr(joint.drive, key) for joint in self.joints])
 
-    def _rotor_inertia(self) -> np.ndarray:
-        """The constant part of M. A rotor turns about its joint's axis, on the link before it.
+    @functools.cached_property
+    def _axis_cosines(self) -> np.ndarray:
+        """A rotor turns about its joint's axis, on the link before it. So it is coupled with the arm's earlier joints,
+        by the cosine between their axes. Cosines that change with the pose are left out."""
+        cosines = np.array([J[3:].T @ J[3:] for J in map(self.jacobian, self._general_poses(3))])
+        constant = np.triu(np.where(np.ptp(cosines, axis=0) < 1e-9, cosines[0].round(14), 0), 1)
+        constant[: self.arm.start] = 0
+        return constant
 
-        So it is coupled with the arm's earlier joints, by the cosine between their axes. Cosines that change with the
-        pose are left out.
-        """
-        ratio, inertia = self.drives("gear_ratio"), self.drives("rotor_inertia")
-        armature = np.diag(self.drives("armature") + ratio**2 * inertia)
-        if not inertia.any():
-            return armature
-        poses = np.sin(np.outer([1.3, 2.9, 4.7], np.arange(1, self.size + 1) ** 1.5))
-        cosines = np.array([J[3:].T @ J[3:] for J in map(self.jacobian, poses)])
-        coupling = np.triu(np.where(np.ptp(cosines, axis=0) < 1e-9, cosines[0].round(14), 0) * ratio * inertia, 1)
-        coupling[: self.arm.start] = 0
-        return armature + coupling + coupling.T
+    def _general_poses(self, count: int) -> np.ndarray:
+        return np.sin(np.outer([1.3, 2.9, 4.7][:count], np.arange(1, self.size + 1) ** 1.5))
 
     def _read_limits(self) -> None:
         def gather(attribute: str, base: float) -> np.ndarray:
@@ -168,7 +179,7 @@ class Robot:
     @functools.cached_property
     def ranks(self) -> dict[int, int]:
         """The rank of J's first 3 and of all 6 rows, at a general pose."""
-        poses = self.start + np.sin(np.outer([1.3, 2.9], np.arange(1, self.size + 1) ** 1.5))
+        poses = self.start + self._general_poses(2)
         jacobians = np.array([self.jacobian(q) @ self.allowed(q) for q in poses])
         return {rows: int(np.linalg.matrix_rank(jacobians[:, :rows], tol=1e-7).max()) for rows in (3, 6)}
 

@@ -114,7 +114,7 @@ def load_scenario(
             if name not in known and not os.path.exists(name):
                 raise InputError(f"{name}: no such file or built-in scenario; {choices(name, known)}")
             path = known.get(name, path)
-        data, folder = files.read_toml(path), path.absolute().parent
+        data, folder = files.read_toml(path), Path.cwd() if path in known.values() else path.absolute().parent
     with located(name):
         try:
             scenario = _build(data, {}, folder, frozenset())
@@ -186,6 +186,8 @@ def _complete(data: dict[str, Any], folder: Path) -> None:
             resolve(table, key)
     compared = [list(table.values()) for table in _tables(data.get("compare"))]
     for controller in _tables([data.get("controller"), *(compared[0] if compared else ())]):
+        if controller.get("type") == "open_loop":
+            resolve(controller, "file")
         path, _, name = str(controller.get("type")).rpartition(":")
         if path.endswith(".py"):
             controller["type"] = f"{files.absolute(path, folder)}:{name}"

@@ -35,6 +35,7 @@ class Engine:
         self.status = kernel.PAUSED
         self.method: integrator.Method | None = None
         self.stepper = Stepper(loop=loop.record, x=loop.x.copy(), rate=np.zeros(len(loop.x)))
+        corners, limit = (loop.law.record.corners, math.inf) if loop.open else (np.zeros(0), 1.0)
         with located(scenario._source):
             self.monitor = make_monitor(loop, int(duration / spec.output_step) + 3)
             self.run = Run(
@@ -44,12 +45,13 @@ class Engine:
                 tick=Clock(period=self.period or 0.0, rings=ENDLESS if self.period else 0),
                 arrival=Clock(),
                 draw=Clock(),
+                corner=Clock(times=corners, rings=len(corners)),
                 output=Clock(period=spec.output_step, rings=ENDLESS),
                 duration=duration,
                 step_budget=CHUNK,
                 next_step=math.inf,
-                max_distance=spec.max_error or 1.0,
-                max_angle=spec.max_angle or 1.0,
+                max_distance=spec.max_error or limit,
+                max_angle=spec.max_angle or limit,
             )
             self._check_start_error()
             loop.record.continuous = loop.record.controlling = self.period is None
@@ -171,16 +173,28 @@ class Engine:
         self.loop.evaluate(self.t, self.stepper.x)
         record.law, record.controlling, self.run.stale = law, record.continuous, True
 
+    def restart(self, x: np.ndarray) -> None:
+        """Begin again from another state. It is for replays: events, delay, noise and extremes are not wound back."""
+        replan = self.run.steps >= CHUNK or self.loop.drives.coulomb.any()
+        self.status, self.stepper.t, self.stepper.x[:], self.stepper.jacobian_age = kernel.PAUSED, 0.0, x, -1
+        self.run.corner.count = self.run.output.count = self.run.steps = self.monitor.samples.count = 0
+        self.run.next_step, self.run.stale = math.inf, True
+        if replan:
+            self._plan()
+
+    def advance_chunk(self, until: float) -> None:
+        run = self.run
+        run.until, before = min(until, run.duration, self._next_pause()), run.steps
+        self.status = invoke(kernel.advance, run)
+        if self.status == kernel.LAW_FAILED:
+            self.loop.law.raise_failure()
+        self.loop.law.raise_interrupt()
+        if self.status == kernel.PAUSED and run.steps // CHUNK > before // CHUNK:
+            self._plan()
+
     def advance(self, until: float = math.inf, progress: Callable[[float], None] | None = None) -> None:
         """Run up to a time, or to the end. `status` then says why it stopped."""
-        run = self.run
-        while self.status == kernel.PAUSED and (until >= run.duration or self.t < until - kernel.INSTANT):
-            run.until, before = min(until, run.duration, self._next_pause()), run.steps
-            self.status = invoke(kernel.advance, run)
-            if self.status == kernel.LAW_FAILED:
-                self.loop.law.raise_failure()
-            self.loop.law.raise_interrupt()
-            if self.status == kernel.PAUSED and run.steps // CHUNK > before // CHUNK:
-                self._plan()
+        while self.status == kernel.PAUSED and (until >= self.run.duration or self.t < until - kernel.INSTANT):
+            self.advance_chunk(until)
             if progress:
-                progress(self.t / run.duration)
+                progress(self.t / self.run.duration)

@@ -16,12 +16,15 @@ from coop.team.team import Team
 GRASP_RADIUS = 0.1  # m: a compliant grasp's default angular stiffness is its stiffness times the square of this
 
 
+_turn_to = functools.lru_cache(maxsize=1024)(lambda *axis: z_along(np.array(axis)))
+
+
 @functools.lru_cache(maxsize=64)
 def _chain(robot: Robot) -> tuple[list[np.ndarray], dict[str, Any]]:
     """The memory of each Link, and the tool's fields. Each joint's frame is turned so that its axis is z."""
     links, before = [], np.eye(3)
     for j, axis in list(enumerate(robot.axes))[2 * robot.mobile :]:
-        X, body, turn = robot.model.jointPlacements[j + 1], robot.model.inertias[j + 1], z_along(axis)
+        X, body, turn = robot.model.jointPlacements[j + 1], robot.model.inertias[j + 1], _turn_to(*axis.tolist())
         link = kernel.Link(
             coordinate=robot.coordinate_of[j],
             gear=robot.gearing[j, robot.coordinate_of[j]],
@@ -39,16 +42,19 @@ def _chain(robot: Robot) -> tuple[list[np.ndarray], dict[str, Any]]:
     return links, {"tool_offset": before.T @ tool.translation, "tool_orientation": (before.T @ tool.rotation).T}
 
 
+def reweigh(record: kernel.Mechanism, robot: Robot) -> None:
+    """Give a mechanism the inertias of a robot of the same build."""
+    for link, memory in zip(record.links, _chain(robot)[0]):
+        link.memory[:] = memory
+    record.armature = robot.armature if robot.armature.any() else np.zeros((0, 0))
+
+
 def mechanism(robot: Robot, span: slice, q: np.ndarray, v: np.ndarray, a: np.ndarray) -> kernel.Mechanism:
     """A robot that reads its `span` of the team's q and v."""
     (memories, tool), n = _chain(robot), robot.size
-    links = [kernel.Link() for _ in memories]
-    for link, memory in zip(links, memories):
-        link.memory[:] = memory
-    return kernel.Mechanism(
+    record = kernel.Mechanism(
         dynamics=rigid_dynamics,
-        links=links,
-        armature=robot.armature if robot.armature.any() else np.zeros((0, 0)),
+        links=[kernel.Link() for _ in memories],
         mobile=robot.mobile,
         wheeled=robot.wheeled,
         start=span.start,
@@ -61,6 +67,8 @@ def mechanism(robot: Robot, span: slice, q: np.ndarray, v: np.ndarray, a: np.nda
         momentum=np.zeros((n, 6)),
         **tool,
     )
+    reweigh(record, robot)
+    return record
 
 
 def system(team: Team, robots_of: kernel.System | None = None) -> kernel.System:

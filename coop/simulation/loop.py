@@ -170,6 +170,7 @@ class Loop:
         self._set_state(np.r_[self.x, state])
         self.law = BoundLaw(controller, self.observation)
         self.record.law, self.record.law_call = self.law.routine, self.law.record
+        self.open = getattr(law, "_open_loop", False)
 
     def _set_state(self, x: np.ndarray) -> None:
         self.x, self.record.x, self.record.rate = x, x.copy(), np.zeros(len(x))

@@ -83,6 +83,9 @@ def read_arrays(loop: Loop, samples: Samples) -> dict[str, np.ndarray]:
         arrays[name if name == "lyapunov" and not shape else f"signal_{name}"] = values.reshape(count, *shape)
     if "lyapunov" not in arrays:
         arrays["lyapunov"] = loop.law.controller.lyapunov_function(arrays["error"], arrays["error_rate"])
+    constants = np.concatenate([robot.drives("motor_constant", 1.0) for robot in team.robots])
+    if (constants != 1).any():
+        arrays["input"] = arrays["tau"] / constants
     if any(robot.wheeled for robot in team.robots):
         arrays["wheel_torque"] = np.zeros((count, len(team.robots), 2))
     for i, (robot, span) in enumerate(zip(team.robots, team.slices)):

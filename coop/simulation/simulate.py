@@ -72,6 +72,7 @@ def _reason(engine: Engine) -> str | None:
 
 def summarise(engine: Engine, growth: Growth) -> Summary:
     monitor, team, end = engine.monitor, engine.loop.team, engine.monitor.t
+    growth = Growth("undecided", None) if engine.loop.open and not has_diverged(engine) else growth
     diverged, tipping = has_diverged(engine), monitor.tipping.peak.max()
     return Summary(
         status="diverged" if diverged else "completed",
@@ -91,6 +92,7 @@ def summarise(engine: Engine, growth: Growth) -> Summary:
         min_tip_margin=-float(tipping) if math.isfinite(tipping) else None,
         limit_violations=sum(map(len, limit_violations(team, monitor))),
         reason=_reason(engine),
+        open_loop=engine.loop.open,
         method=engine.method.name if engine.method else "",
         steps=engine.run.steps,
         warnings=engine.loop.warnings + limit_warnings(team, monitor),

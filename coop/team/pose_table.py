@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from coop.errors import InputError, located
-from coop.spreadsheet import Heading, Sheet, read_sheet
+from coop.spreadsheet import TIME_NAMES, Heading, Sheet, read_sheet
 
 _NAMES = {
-    "t": "t|time|times|timestamp|stamp|sec|secs|seconds|timefromstart",
+    "t": TIME_NAMES,
     **{axis: f"(object|pose)?(p|pos|position)?{axis}|{axis}(pos|position)" for axis in "xyz"},
     **{f"q{axis}": f"(object|pose)?(q|quat|quaternion|orientation){axis}" for axis in "xyzw"},
     "roll": "(object)?roll(angle)?|phi",
@@ -87,7 +87,6 @@ def read_pose_table(path: Path) -> PoseTable:
             raise InputError(f"has {len(sheet.rows)} row(s) of poses; it needs at least 2")
         values = sheet.numbers([columns[key] for key in "txyz"], ["time", "length", "length", "length"])
         times = values[:, 0]
-        for row in np.flatnonzero(np.diff(times) < 1e-7) + 1:
-            raise InputError(f"row {sheet.lines[row]}: t = {times[row]:g} does not come after t = {times[row - 1]:g}")
+        sheet.check_times(times)
         ignored = [heading.text for heading in sheet.headings if heading.text and _meaning(heading) is None]
         return PoseTable(times - times[0], values[:, 1:], _read_orientation(sheet, columns), ignored)

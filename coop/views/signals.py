@@ -18,7 +18,7 @@ ROWS_AT_ONCE = 2048
 def _columns(result: Result, array: str) -> list[str]:
     shape, robots = result[array].shape[1:], [robot.name for robot in result.scenario.robots]
     errors = ("error", "error_rate")
-    if array in ("q", "v", "a", "tau") or (array in errors and result.scenario.object is None):
+    if array in ("q", "v", "a", "tau", "input") or (array in errors and result.scenario.object is None):
         return [f"{joint}/{array}" for joint in result.joint_names]
     if array in ("wrench", "internal_wrench", "wheel_torque"):
         parts = ("left", "right") if array == "wheel_torque" else WRENCH

@@ -49,8 +49,19 @@ def _add_shapes(body: ET.Element, robot: Robot, joint: int) -> None:
             _add_geom(body, shape, X)
 
 
-def _add_robot(robot: Robot, world: ET.Element, equality: ET.Element, motors: ET.Element) -> None:
-    body, model = world, robot.model
+def _split_armature(robot: Robot) -> tuple[np.ndarray, list[tuple[dict[int, float], float]]]:
+    """Each joint's own armature, and for each coupled pair a tendon's coefficients and armature that make the rest."""
+    A, tendons = robot.armature, []
+    own = np.diag(A).copy()
+    for i, j in zip(*np.nonzero(np.triu(A, 1))):
+        ratio = max((A[i, i] / A[j, j]) ** 0.25, 1e-6)
+        tendons.append(({i: ratio, j: np.sign(A[i, j]) / ratio}, abs(A[i, j])))
+        own[[i, j]] -= abs(A[i, j]) * np.array([ratio**2, ratio**-2])
+    return own, tendons
+
+
+def _add_robot(robot: Robot, world: ET.Element, equality: ET.Element, tendons: ET.Element, motors: ET.Element) -> None:
+    body, model, (armature, couplings) = world, robot.model, _split_armature(robot)
     leaders: dict[int, tuple[str, float, float]] = {}
     _add_shapes(world, robot, 0)
     for j, (axis, coordinate) in enumerate(zip(robot.axes, robot.coordinate_of)):
@@ -62,6 +73,7 @@ def _add_robot(robot: Robot, world: ET.Element, equality: ET.Element, motors: ET
         )
         if not (robot.mobile and j < 2):
             _add_inertial(body, inertia.mass, inertia.lever, inertia.inertia)
+            _add_shapes(body, robot, j + 1)
         gear, shift = robot.gearing[j, coordinate], robot.shift[j]
         if coordinate in leaders or not gear:
             leader, its_gear, its_shift = leaders.get(coordinate, (None, 1.0, 0.0))
@@ -69,10 +81,15 @@ def _add_robot(robot: Robot, world: ET.Element, equality: ET.Element, motors: ET
             ET.SubElement(equality, "joint", {"joint2": leader} if leader else {}, joint1=name, polycoef=line)
         else:
             leaders[coordinate] = (name, gear, shift)
-            joint.set("armature", _text(robot.armature[coordinate, coordinate] / gear**2))
+            joint.set("armature", _text(max(armature[coordinate], 0) / gear**2))
     for coordinate, (name, gear, _) in sorted(leaders.items()):
         ET.SubElement(motors, "motor", name=f"{robot.name}/{robot.names[coordinate]}", joint=name, gear=_text(1 / gear))
-        _add_shapes(body, robot, j + 1)
+    for coefficients, inertia in couplings:
+        tendon = ET.SubElement(tendons, "fixed", armature=_text(inertia))
+        for coordinate, coefficient in coefficients.items():
+            ET.SubElement(
+                tendon, "joint", joint=leaders[coordinate][0], coef=_text(coefficient / leaders[coordinate][1])
+            )
     tool = model.frames[robot.tool_frame].placement
     ET.SubElement(body, "site", _pose(tool.translation, tool.rotation), name=f"{robot.name}/tool")
 
@@ -94,6 +111,7 @@ def omissions(team: Team) -> list[str]:
         "MuJoCo's soft welds have no stiffness in N/m, so a compliant grasp is a weld": lambda r: (
             r.spec.grasp.stiffness
         ),
+        "MuJoCo cannot couple a rotor with a joint that has none": lambda r: _split_armature(r)[0].min() < 0,
     }
     named = {reason: [robot.name for robot in team.robots if applies(robot)] for reason, applies in checks.items()}
     return [f"{reason} ({', '.join(names)})" for reason, names in named.items() if names]
@@ -106,9 +124,9 @@ def to_mjcf(team: Team, start: State, step: float = 1e-3) -> str:
     option = ET.SubElement(root, "option", timestep=_text(step), gravity="0 0 -9.81")
     ET.SubElement(option, "flag", contact="disable")
     ET.SubElement(ET.SubElement(root, "default"), "equality", solref=_text([2 * step, 1]), solimp="0.9999 0.9999 0.001")
-    world, equality, motors = (ET.SubElement(root, tag) for tag in ("worldbody", "equality", "actuator"))
+    world, equality, tendons, motors = (ET.SubElement(root, t) for t in ("worldbody", "equality", "tendon", "actuator"))
     for robot in team.robots:
-        _add_robot(robot, world, equality, motors)
+        _add_robot(robot, world, equality, tendons, motors)
     if team.body is not None:
         body = ET.SubElement(world, "body", _pose(start.position, start.rotation), name="object")
         ET.SubElement(body, "freejoint", name="object")

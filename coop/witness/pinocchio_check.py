@@ -98,6 +98,7 @@ def unsupported(team: Team) -> str | None:
         features = {
             "a differential base": robot.wheeled,
             "a compliant grasp": robot.spec.grasp.type == "compliant",
+            "rotors that couple joints": np.triu(robot.armature, 1).any(),
             "mimic joints": not np.array_equal(robot.gearing, np.eye(robot.size)) or robot.shift.any(),
         }
         for feature in [feature for feature, present in features.items() if present]:

@@ -68,7 +68,8 @@ class _Examiner:
         self.instants: list[Instant] = list(pinocchio_check.instants(result, samples))
         self.carrying = result.scenario.object is not None
         self.hidden = np.array([_undetermined(instant.coupling) for instant in self.instants if self.carrying])
-        self.peak = max(np.abs(result.tau[samples]).max(), 1e-9)
+        unpowered = max(np.abs(instant.coupling.bias).max() for instant in self.instants) * 0.01
+        self.peak = max(np.abs(result.tau[samples]).max(), unpowered, 1e-9)
 
     def wrench_check(self, witness: str, theirs: np.ndarray, tolerance: float) -> list[Check]:
         if not self.carrying:

@@ -1,0 +1,78 @@
+"""Inputs that are given in advance."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from coop.control.interface import Controller
+from coop.control.observation import Observation
+from coop.errors import InputError, located
+from coop.team.team import Team
+from coop.timeseries import Column, Series, read_series
+
+EDGE = 1e-8  # s: a held input changes over this time, so that it is one function of t on both sides of a step
+
+
+def schedule(times: np.ndarray, values: np.ndarray, interpolation: str) -> tuple[np.ndarray, np.ndarray]:
+    """The corners of the piecewise linear input, and its values there."""
+    if interpolation == "hold":
+        times, values = np.column_stack([times - EDGE, times]).ravel()[1:], np.repeat(values, 2, axis=0)[:-1]
+    changes = np.diff(values, axis=0).any(axis=1)
+    kept = np.r_[True, changes] | np.r_[changes, False]
+    return np.ascontiguousarray(times[kept]), np.ascontiguousarray(values[kept])
+
+
+def _read_table(team: Team, file: str) -> Series:
+    short = [name.partition("/")[2] for name in team.joint_names]
+    columns = [
+        Column((f"u{number}", name, *[own] * (short.count(own) == 1)), "input")
+        for number, (name, own) in enumerate(zip(team.joint_names, short), 1)
+    ]
+    with located("controller.file"):
+        return team.scenario._resources.get(file, lambda: read_series(Path(file), columns), tuple(columns))
+
+
+class OpenLoop(Controller):
+    """No feedback: constant inputs, or inputs from a table.
+
+        τ = motor_constant · (inputs + the table's u(t))
+
+    So they are volts for a robot whose file gives motor constants, and otherwise torques and forces. The table's time
+    counts from its first row, and its last row is held. Nothing is tracked, so no error ends the run by default.
+    """
+
+    compiled = True
+    reads_wrench = False
+    _core_helpers_only = _open_loop = True
+
+    inputs: np.ndarray = 0.0  # type: ignore[assignment]
+    file: str | None = None
+    interpolation: Literal["hold", "linear"] = "hold"
+
+    def setup(self, s: Observation) -> None:
+        n, given = len(s.q), np.ravel(self.inputs)
+        if np.ndim(self.inputs) > 1 or (np.ndim(self.inputs) and len(given) not in (n, n / len(s.team.robots))):
+            names = ", ".join(s.team.joint_names)
+            raise InputError(f"controller.inputs = {given.tolist()}: needs one number, or {n} ({names})")
+        times, values = np.zeros(1), np.zeros((1, n))
+        if self.file is not None:
+            table = _read_table(s.team, self.file)
+            times, values = table.times - table.times[0], table.values
+        self.inputs = np.resize(given, n).astype(float)
+        self.corners: np.ndarray
+        self.corners, self.table = schedule(times, values, self.interpolation)
+        self.constants: np.ndarray = np.concatenate([robot.drives("motor_constant", 1.0) for robot in s.team.robots])
+
+    def torque(self, s: Observation) -> np.ndarray:
+        corners, k, after = self.corners, 0, len(self.corners)
+        while after - k > 1:
+            middle = (k + after) // 2
+            k, after = (middle, after) if corners[middle] <= s.t else (k, middle)
+        after = min(after, len(corners) - 1)
+        part = (s.t - corners[k]) / (corners[after] - corners[k]) if after > k else 0.0
+        torque = np.empty(len(self.inputs))
+        for i in range(len(torque)):
+            u = self.table[k, i] + part * (self.table[after, i] - self.table[k, i])
+            torque[i] = self.constants[i] * (self.inputs[i] + u)
+        return torque

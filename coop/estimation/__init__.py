@@ -1,0 +1,1 @@
+"""Fitting a robot's or an object's parameters to measurements."""

@@ -1,0 +1,84 @@
+"""The outcome of an identification, and its files."""
+
+import dataclasses
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coop import files
+from coop.errors import InputError
+from coop.estimation.parameters import Estimate
+from coop.estimation.solver import Experiment, Solution
+
+FORMAT_VERSION = 1
+ROBOT_FILE = "fitted_robot.toml"
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One experiment beside the fitted model. `measured` and `simulated` have a column for each output."""
+
+    name: str
+    t: np.ndarray
+    measured: np.ndarray
+    simulated: np.ndarray
+
+    @property
+    def percent(self) -> list[float | None]:
+        """For each output, 100 (1 − |y − ŷ| / |y − mean y|); None if it never changes."""
+        spread = np.linalg.norm(self.measured - self.measured.mean(axis=0), axis=0)
+        misses, least = np.linalg.norm(self.measured - self.simulated, axis=0), 1e-7 * np.linalg.norm(self.measured)
+        return [float(100 * (1 - miss / size)) if size > least else None for miss, size in zip(misses, spread)]
+
+
+def fits_of(experiments: Sequence[Experiment], solution: Solution) -> list[Fit]:
+    return [Fit(e.name, e.t, e.measured, predicted) for e, predicted in zip(experiments, solution.predicted)]
+
+
+@dataclass(frozen=True, eq=False)
+class Identification:
+    """Estimates with their standard deviations, in the problem's order.
+
+    `combinations` are those sums of undetermined parameters that the data does determine, and `start_states` the
+    experiments' initial states where they were estimated. `outputs` has the name and unit of each measured signal.
+    """
+
+    parameters: list[Estimate]
+    combinations: list[Estimate]
+    start_states: list[Estimate]
+    outputs: list[tuple[str, str]]
+    fits: list[Fit]
+    simulated_data: bool
+    warnings: list[str]
+    _files: dict[str, str] = field(default_factory=dict, repr=False)
+    _inputs: tuple[str, ...] = field(default=(), repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        listed = ("parameters", "combinations", "start_states")
+        return {
+            "format_version": FORMAT_VERSION,
+            **{key: [dataclasses.asdict(estimate) for estimate in getattr(self, key)] for key in listed},
+            "fits": [
+                {"experiment": fit.name, "output": output, "percent": percent}
+                for fit in self.fits
+                for (output, _), percent in zip(self.outputs, fit.percent)
+            ],
+            "simulated_data": self.simulated_data,
+            "warnings": self.warnings,
+        }
+
+    def save(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Write identification.json, a robot's fitted_robot.toml, and any data that was simulated."""
+        place = files.make_folder(folder)
+        texts = {"identification.json": json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n", **self._files}
+        for path in [place / name for name in texts]:
+            if path.exists() and any(path.samefile(source) for source in self._inputs if os.path.exists(source)):
+                raise InputError(f"{path}: is an input of this problem, and would be overwritten; use another folder")
+        for name, text in texts.items():
+            files.write_text(place / name, text)
+        return [place / name for name in texts]

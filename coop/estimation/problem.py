@@ -1,0 +1,160 @@
+"""The problem file of an identification. docs/identify.md describes every key."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PrivateAttr, model_validator
+
+from coop import files
+from coop.errors import InputError, choices, located
+from coop.scenario import keys
+from coop.validation import (
+    Inertia,
+    NotNegative,
+    Number,
+    Positive,
+    Section,
+    Vector,
+    checked_by,
+    length,
+    numbers,
+    plain,
+    validate,
+)
+
+MAX_PARAMETERS = 200
+MAX_SIMULATED_SAMPLES = 1_000_000
+ESTIMATE = "estimate"
+
+
+def _check_start(value: Any) -> None:
+    if value != ESTIMATE and (isinstance(value, str) or numbers(value).ndim > 1):
+        raise ValueError(f'must be a number, one for each joint, or "{ESTIMATE}"')
+
+
+StartValue = Annotated[Any, checked_by(_check_start)]
+
+
+class ParameterSpec(Section):
+    name: str
+    guess: Number | None = None
+    bounds: Annotated[list[Annotated[float, Field(allow_inf_nan=True)]], length(2, "lower, upper")] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.bounds and not self.bounds[0] < self.bounds[1]:
+            raise ValueError(f"bounds = {self.bounds}: the lower must be below the upper")
+        return self
+
+
+class StartSpec(Section):
+    q: StartValue = ESTIMATE
+    v: StartValue = ESTIMATE
+
+
+class ExperimentSpec(Section):
+    file: str
+    q: StartValue | None = None
+    v: StartValue | None = None
+
+
+class SimulatedSpec(Section):
+    inputs: list[Number]
+    duration: Annotated[float, Field(gt=0, le=1e7)]
+    step: Annotated[float, Field(ge=1e-6, le=1e7)]
+    noise: NotNegative = 0.0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not 4 <= self.duration / self.step <= MAX_SIMULATED_SAMPLES:
+            raise ValueError(f"duration / step must be from 4 to {MAX_SIMULATED_SAMPLES:,}")
+        return self
+
+
+class ColumnsSpec(Section):
+    time: str | None = None
+    inputs: list[str] | None = None
+    positions: list[str] | None = None
+    velocities: list[str] | None = None
+
+
+class CarriedSpec(Section):
+    """The values of the parameters that are not free, and how to read a CSV log."""
+
+    mass: NotNegative = 0.0
+    com: Vector = Field(default_factory=lambda: [0.0] * 3)
+    inertia: Inertia = Field(default_factory=lambda: [0.0] * 3)
+    grasps: dict[str, Vector] = Field(default_factory=dict)
+    wrench_axes: Literal["world", "object"] = "world"
+    smoothing: Positive = 0.05
+
+
+class Problem(Section):
+    format_version: Literal[1] = 1
+    title: str | None = None
+    robot: str | None = None
+    tool: str | None = None
+    packages: dict[str, str] | None = None
+    xacro_args: dict[str, Any] | None = None
+    object: CarriedSpec | None = None
+    parameters: Annotated[list[ParameterSpec], Field(max_length=MAX_PARAMETERS)] = Field(default_factory=list)
+    start: StartSpec = Field(default_factory=StartSpec)
+    columns: ColumnsSpec = Field(default_factory=ColumnsSpec)
+    interpolation: Literal["hold", "linear"] = "hold"
+    max_gap: Positive | None = None
+    experiments: list[ExperimentSpec] = Field(default_factory=list)
+    simulated: list[SimulatedSpec] = Field(default_factory=list)
+    seed: Annotated[int, Field(ge=0)] = 0
+
+    _source: str = PrivateAttr("problem")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.robot is None) == (self.object is None):
+            raise ValueError("needs either the key robot or the table [object]")
+        if self.robot and not self.parameters:
+            raise ValueError("frees nothing: list the unknowns as [[parameters]], each with a name")
+        for key in ("tool", "start", "columns", "interpolation", "simulated") if self.object else ():
+            if key in self.model_fields_set:
+                raise ValueError(f"{key} belongs to a robot's problem, but this one is an object's")
+        if not self.experiments and not self.simulated:
+            raise ValueError("has no data: give --data FILE, or list the files as [[experiments]]")
+        return self
+
+
+def load_problem(
+    source: str | os.PathLike[str] | Mapping[str, Any],
+    data: Sequence[str | os.PathLike[str]] = (),
+    changes: Mapping[str, Any] | None = None,
+) -> Problem:
+    """`data` takes the place of the file's experiments. A result's folder stands for the problem of its object."""
+    content, name, folder = _read(source)
+    with located(name):
+        for key, value in (changes or {}).items():
+            keys.assign(content, key, plain(value))
+        if data:
+            content["experiments"] = [{"file": os.path.abspath(file)} for file in data]
+        problem = validate(Problem, content)
+        update = {
+            "experiments": [e.model_copy(update={"file": files.absolute(e.file, folder)}) for e in problem.experiments],
+            "packages": {key: files.absolute(path, folder) for key, path in (problem.packages or {}).items()} or None,
+        }
+        robot = files.absolute(problem.robot, folder) if problem.robot and Path(problem.robot).suffix else problem.robot
+    problem = problem.model_copy(update={**update, "robot": robot})
+    problem._source = name
+    return problem
+
+
+def _read(source: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[dict[str, Any], str, Path]:
+    if isinstance(source, Mapping):
+        return plain(source), "problem", Path.cwd()
+    name, known = os.fspath(source), files.built_in("problems")
+    if os.path.isfile(name) and not name.endswith(".npz"):
+        return files.read_toml(Path(name)), name, Path(name).absolute().parent
+    if name in known:
+        return files.read_toml(known[name]), name, Path.cwd()
+    if not os.path.exists(name):
+        raise InputError(f"{name}: no such file, saved run or built-in problem; {choices(name, known)}")
+    return {"object": {}, "experiments": [{"file": name}]}, name, Path.cwd()

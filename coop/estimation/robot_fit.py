@@ -1,0 +1,123 @@
+"""A robot's parameters, by the error between its measured motion and the compiled plant's."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+
+import numpy as np
+import tomli_w
+
+from coop.errors import InputError, located
+from coop.estimation import parameters
+from coop.estimation.certainty import assess
+from coop.estimation.identification import ROBOT_FILE, Identification, fits_of
+from coop.estimation.parameters import Unknown
+from coop.estimation.problem import Problem
+from coop.estimation.robot_logs import Layout, Log, read_logs, simulate_logs, to_csv
+from coop.estimation.solver import Experiment, solve
+from coop.robot.amendment import amend
+from coop.robot.formats import find_robot, unfold
+from coop.robot.robot import Robot
+from coop.scenario.scenario import Scenario, load_scenario
+from coop.simulation.replay import Replay
+from coop.team.team import Team
+
+OPENING = 9  # samples, through which a parabola gives the guess of a start state
+
+
+def _bench(problem: Problem) -> tuple[Scenario, Robot]:
+    """The robot on a fixed base, in open loop."""
+    keys = {key: getattr(problem, key) for key in ("tool", "packages", "xacro_args") if getattr(problem, key)}
+    robots = [{"name": "robot", "model": problem.robot, "base": {"type": "fixed"}, **keys}]
+    scenario = load_scenario({"duration": 1.0, "robots": robots, "controller": {"type": "open_loop"}})
+    scenario._source = problem._source
+    return scenario, Team(scenario).robots[0]
+
+
+def _possible(robot: Robot, logs: list[Log]) -> list[Unknown]:
+    chain, links = robot.description.chain(robot.tool), robot.links.values()
+    length = max(*(float(np.linalg.norm(joint.placement[:3, 3])) for joint in chain), 0.1)
+    mass = max(link.mass for link in links) / 2 or 1.0
+    inertias = np.diag(robot.mass_matrix(robot.start))
+    efforts = np.max([np.abs(log.inputs).max(axis=0) for log in logs], axis=0) * np.abs(robot.drives("motor_constant"))
+    unknowns = [unknown for link in links for unknown in parameters.body_unknowns(link, mass, length)]
+    for joint, sliding, inertia, effort in zip(robot.joints, robot.sliding, inertias, np.maximum(efforts, inertias)):
+        unknowns += parameters.drive_unknowns(joint.name, joint.drive, sliding, inertia, effort)
+    return unknowns
+
+
+def _start_unknowns(log: Log, robot: Robot, layout: Layout) -> list[Unknown]:
+    """The first samples give only the guess."""
+    n, guess, count = robot.size, np.r_[robot.start, np.zeros(robot.size)], min(OPENING, len(log.t))
+    for entry, (value, slope, _) in zip(layout.seen, np.polyfit(log.t[:count], log.measured[:count], 2)[::-1].T):
+        guess[entry::n] = (value, slope)[: 2 - entry // n]
+    names = [f"{log.name}: {joint}.{key}" for key in "qv" for joint in robot.names]
+    return [Unknown(names[j], layout.units[j], guess[j], 1.0) for j in np.flatnonzero(np.isnan(log.start))]
+
+
+def _robot_file(problem: Problem, links: dict, joints: dict, simulated: bool) -> str:
+    """It extends the robot's original file, and takes in the changes of any file between the two."""
+    model, packages, xacro_args, layers = unfold(str(problem.robot), problem.packages, problem.xacro_args)
+    content = {"format_version": 1, "extends": model, "packages": packages, "xacro_args": xacro_args}
+    tables: dict[str, dict] = {"links": {}, "joints": {}}
+    for changes in [*(changes for _, changes in layers), {"links": links, "joints": joints}]:
+        for key, table in tables.items():
+            for name, fields in changes.get(key, {}).items():
+                table[name] = table.get(name, {}) | fields
+    note = f"# It holds ESTIMATES, fitted to {'simulated' if simulated else 'logged'} data. identification.json has"
+    text = tomli_w.dumps({key: value for key, value in (content | tables).items() if value})
+    return f"{note} their\n# standard deviations, and names those that the data did not determine.\n{text}"
+
+
+def fit_robot(problem: Problem, progress: Callable[[float], None] | None) -> Identification:
+    (scenario, robot), simulated = _bench(problem), not problem.experiments
+    with located(problem._source):
+        layout = Layout(problem, robot)
+    logs = simulate_logs(problem, scenario, robot, layout) if simulated else read_logs(problem, robot, layout)
+    with located(problem._source):
+        free = parameters.choose(problem.parameters, _possible(robot, logs), {"payload": f"{robot.tool}.mass"})
+
+    def changes(values: tuple[float, ...]) -> tuple[dict, dict]:
+        return parameters.sort_values({unknown.name: value for unknown, value in zip(free, values)}, robot.links)
+
+    @functools.lru_cache(maxsize=4)
+    def rebuilt(values: tuple[float, ...]) -> Robot:
+        return robot.refitted(amend(robot.description, *changes(values)))
+
+    def predict(log: Log, replay: Replay, own: list[int], values: np.ndarray) -> np.ndarray:
+        start = log.start.copy()
+        start[np.isnan(start)] = values[own]
+        return replay.run(rebuilt(tuple(values[: len(free)])), *np.split(start, 2))[:, layout.seen]
+
+    unknowns = [dataclasses.replace(unknown, name=spec.name) for unknown, spec in zip(free, problem.parameters)]
+    experiments = []
+    for log in logs:
+        starts = _start_unknowns(log, robot, layout)
+        own = list(range(len(unknowns), len(unknowns) + len(starts)))
+        model = functools.partial(predict, log, Replay(scenario, log.t, log.inputs, problem.interpolation), own)
+        experiments.append(Experiment(log.name, log.t, log.measured, model, [*range(len(free)), *own]))
+        unknowns += starts
+    with located(problem._source):
+        solution = solve(unknowns, experiments, progress)
+    certainty, values = assess(unknowns, experiments, solution), tuple(solution.values[: len(free)])
+    (links, joints), fitted, warnings = changes(values), rebuilt(values), certainty.warnings
+    for name in links:
+        warnings += parameters.unphysical(fitted.links[name], certainty.estimates)
+    try:
+        fitted.check_mass_matrix(fitted.start)
+    except InputError as error:
+        warnings.append(f"the estimates are not physical, and the fitted robot will not run: {error}")
+    written = {ROBOT_FILE: _robot_file(problem, links, joints, simulated)}
+    written |= {log.name: to_csv(log, problem, layout) for log in logs if simulated}
+    original = find_robot(unfold(str(problem.robot))[0])
+    return Identification(
+        certainty.estimates[: len(free)],
+        certainty.combinations,
+        certainty.estimates[len(free) :],
+        layout.outputs,
+        fits_of(experiments, solution),
+        simulated,
+        warnings,
+        written,
+        (str(original), problem._source),
+    )
