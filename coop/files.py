@@ -17,7 +17,7 @@ MAX_TOML_BYTES = 4 * MEGABYTE
 
 
 def built_in(kind: str) -> dict[str, Path]:
-    """The built-in `robots`, `scenarios` or `problems`, by name. A wheel holds them in the package, a checkout beside it."""
+    """The built-in `robots`, `scenarios` or `problems`. A wheel holds them in the package, a checkout beside it."""
     package = Path(__file__).parent
     folder = package / "data" / kind if (package / "data" / kind).is_dir() else package.parent / kind
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}

@@ -80,7 +80,7 @@ def test_friction_motor_and_start_state_from_another_integrator(tmp_path):
     found = coop.identify({"robot": "pp", "parameters": parameters}, path)
     estimates = found.parameters + found.start_states
     assert (np.abs(values(estimates) - [0.5, 0.7, 0.2, 4, *states[0]]) < 4 * values(estimates, "std")).all()
-    assert values(estimates, "std").max() < 0.01
+    assert np.abs(values(estimates, "std") / values(estimates)).max() < 0.01
     assert not found.warnings
 
 

@@ -121,6 +121,7 @@ class _Fit:
             z + shift,
             lambda y: jacobian(y - shift),
             (self.bounds[0] + shift, self.bounds[1] + shift),
+            method="dogbox",
             ftol=1e-5,
             xtol=1e-10,
             gtol=None,
