@@ -1,5 +1,6 @@
 """coop derive"""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,7 +37,7 @@ def derive(
 
     paths = [check_destination(path) for path in out or ()]
     for path in paths:
-        if path.exists() and Path(robot).exists() and path.samefile(robot):
+        if os.path.exists(path) and os.path.exists(robot) and path.samefile(robot):
             raise InputError(f"{path}: is the robot's own file; choose another name")
     keys, added = dict(map(parse_assignment, changes or ())), _numbers(damping)
     with common.working("Deriving") as shown:
