@@ -1,6 +1,7 @@
 """A run's Result, and its files. docs/results.md describes them."""
 
 import dataclasses
+import itertools
 import json
 import os
 import platform
@@ -120,25 +121,32 @@ class Result:
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write result.npz, summary.json and scenario.toml. None replaces an older file until all three are whole."""
         path = files.make_folder(folder)
-        source = Path(self.scenario._source)
-        own_input = source.is_file() and (path / "scenario.toml").exists() and source.samefile(path / "scenario.toml")
-        typed = own_input and not (path / "summary.json").exists()
+        if backup := backup_path(path):
+            files.write_text(backup, files.read_text(path / "scenario.toml", files.MAX_TOML_BYTES))
         with (
             files.replacing(path / "summary.json") as summary,
             files.replacing(path / "scenario.toml") as scenario,
             files.replacing(path / "result.npz") as arrays,
         ):
-            if typed:  # the user's own file, with its comments, is where the resolved one goes
-                files.write_text(path / "scenario.original.toml", files.read_text(source, files.MAX_TOML_BYTES))
             np.savez(arrays, allow_pickle=False, format_version=FORMAT_VERSION, **self.arrays)
             scenario.write_text(self.scenario.to_toml(), encoding="utf-8")
             summary.write_text(json.dumps(self.summary.to_dict(), indent=2, allow_nan=False) + "\n")
         return path
 
 
+def backup_path(folder: Path) -> Path | None:
+    """Where a scenario.toml that is no result's is copied before the resolved one takes its place."""
+    if not (folder / "scenario.toml").is_file() or (folder / "summary.json").exists():
+        return None
+    names = (f"scenario.original{f'_{n}' * (n > 1)}.toml" for n in itertools.count(1))
+    return next(folder / name for name in names if not (folder / name).exists())
+
+
 def load_result(folder: str | os.PathLike[str]) -> Result:
     """Read a folder that `coop run` or `Result.save` wrote."""
     path = Path(folder)
+    if not (path / "summary.json").exists() and (path / "report.html").exists():
+        raise InputError(f"{path}: holds no single run; to see a sweep or a comparison, open its report.html")
     text = files.read_text(path / "summary.json", 16 * files.MEGABYTE)
     try:
         stored = json.loads(text)

@@ -188,9 +188,9 @@ def test_new_writes_a_project_that_every_command_takes(cli, tmp_path):
     assert json.loads(cli("run", "mine/scenario.toml", "--json", "--no-report").stdout)["final_error"] < 1e-5
     assert json.loads(cli("stability", "mine/scenario.toml", "--json", "--no-report").stdout)["stable"]
     swept = json.loads(
-        cli("sweep", "mine/scenario.toml", "--vary", "controller.ki=200,4000", "--json", "--no-report").stdout
+        cli("sweep", "mine/scenario.toml", "--vary", "controller.ki=50,200,4000", "--json", "--no-report").stdout
     )
-    assert (swept["stable"], swept["unstable"]) == (1, 1)
+    assert (swept["stable"], swept["unstable"]) == (2, 1)
     rows = json.loads(cli("compare", "mine/scenario.toml", "--json", "--out", "out").stdout)["controllers"]
     assert [row["controller"] for row in rows] == ["mine", "backstepping", "adaptive"]
     assert (tmp_path / "out/position_error.pdf").exists()
@@ -198,10 +198,36 @@ def test_new_writes_a_project_that_every_command_takes(cli, tmp_path):
 
 def test_tutorial_runs_as_written(cli, tmp_path):
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
+    output = ""
     for kind, text in blocks:
         if kind == "sh":
-            output = [cli(*shlex.split(line)[1:]).stdout for line in text.splitlines()][-1]
+            output += "".join(cli(*shlex.split(line)[1:]).stdout for line in text.splitlines())
         else:
             with (tmp_path / text.splitlines()[0].split()[-1]).open("a") as file:
                 file.write(text)
-    assert "3 of 3 controllers completed" in output
+    for promised in ("2 stable, 2 unstable", "Lowest control rate", "3 of 3 controllers completed"):
+        assert promised in output
+
+
+def test_a_discontinuous_law_is_told_to_take_a_rate(carry):
+    class Sliding(coop.Controller):
+        def torque(self, s):
+            return s.computed_torque(s.acceleration_for(-5 * s.error_rate - np.sign(s.error_rate + 5 * s.error)))
+
+    scenario = carry.replace({"reference.offset": [0.001, 0, 0], "duration": 2.0})
+    with pytest.raises(coop.ControllerError, match=r"discontinuous.*controller\.rate"):
+        coop.simulate(scenario, controller=Sliding)
+    assert coop.simulate(scenario.replace({"controller.rate": 2000}), controller=Sliding).summary.final_error < 1e-3
+
+
+def test_a_result_never_destroys_a_typed_scenario(cli, tmp_path):
+    cli("new", "mine")
+    typed = (tmp_path / "mine/scenario.toml").read_text()
+    assert "scenario.original.toml" in cli("run", "paper_single", "--out", "mine", "--no-report").stderr
+    assert (tmp_path / "mine/scenario.original.toml").read_text() == typed
+
+
+def test_the_decay_after_a_push_is_that_of_the_slowest_pole():
+    found = coop.stability("sideways_push")
+    slowest = found.poles.real[np.equal(found.kinds, "object")].max()
+    assert coop.simulate("sideways_push").summary.growth_rate == pytest.approx(slowest, rel=0.2)

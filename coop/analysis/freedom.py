@@ -50,7 +50,7 @@ def blocked_reference(team: Team, arrays: dict[str, np.ndarray]) -> list[str]:
             names.append(robot.name)
     return [
         f"the reference leaves the team's free directions at t = {arrays['t'][samples[found]]:.3f} s: "
-        f"it asks mostly for {_MOTIONS[np.abs(blocked).argmax()]}, which {', '.join(names)} cannot follow"
+        f"it asks mostly for {_MOTIONS[np.abs(blocked).argmax()]}, which {', '.join(names) or 'the team'} cannot follow"
     ]
 
 

@@ -187,7 +187,8 @@ def _by_envelope(traces: Sequence[ErrorTrace], free: bool) -> Growth:
     envelope = np.maximum.accumulate(size[::-1])[::-1][size.argmax() :]
     if size[-quarter:].max() < (0.3 if free else 0.1) * size.max() and (free or len(envelope) > quarter):
         falling = envelope[: np.count_nonzero(envelope > max(2 * envelope[-quarter], 1e-4 * envelope[0])) + 1]
-        return Growth("stable", _log_slope(falling, spacing))
+        plateau = np.count_nonzero(falling > 0.5 * falling[0]) - 1  # as under a steady push
+        return Growth("stable", _log_slope(falling[min(plateau, max(len(falling) - 2, 0)) :], spacing))
     if free and size[-quarter:].max() > 10 * size[0] and size[-quarter:].max() > 1.5 * size[:-quarter].max(initial=0):
         return Growth("unstable", _rise(traces))
     return Growth("undecided")

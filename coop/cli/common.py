@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -33,7 +34,9 @@ def output_folder(out: Path | None, name: str, suffix: str = "") -> Path:
     """Checked now, so that no work is lost to a folder that cannot be written, but made only when written to."""
     from coop.files import check_folder
 
-    return check_folder(out or Path("results") / (Path(name).stem + suffix))
+    path = Path(os.path.abspath(name))
+    stem = path.parent.name if path.stem == "scenario" else path.stem
+    return check_folder(out or Path("results") / (stem + suffix))
 
 
 class Progress:

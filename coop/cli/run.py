@@ -23,11 +23,19 @@ def run(
     """Simulate a scenario, and write its result, plots and animation."""
     loaded, folder = common.load(scenario, changes), common.output_folder(out, scenario)
     with common.working("Simulating") as progress:
+        from coop.result import backup_path
         from coop.simulation.simulate import simulate
 
         result = simulate(loaded, progress=progress)
+        rerun = (folder / "summary.json").exists()
+        if backup := backup_path(folder):
+            print(f"note: the scenario.toml that was in {folder} is kept as {backup.name}")
         result.save(folder)
-        if csv:
+        if no_report and rerun and (folder / "report.html").exists():
+            from coop.views.report import remove_report
+
+            remove_report(folder)
+        if csv or (rerun and (folder / "signals.csv").exists()):
             from coop.views.signals import write_csv
 
             write_csv(result, folder / "signals.csv")

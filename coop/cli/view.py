@@ -8,6 +8,7 @@ import typer
 from coop import files
 from coop.cli import common
 from coop.cli.run import show
+from coop.errors import InputError
 
 
 def view(
@@ -22,6 +23,9 @@ def view(
     """Replay a saved result in a browser, until Ctrl-C; or write one of the files below instead."""
     from coop.result import load_result
 
+    for path, suffix in ((gif, ".gif"), (picture, ".png")):
+        if path and path.suffix.lower() != suffix:
+            raise InputError(f"{path}: the name must end in {suffix}")
     result, written = load_result(folder), [path for path in (gif, picture, csv) if path]
     for path in written:
         files.make_folder(path.parent)

@@ -126,6 +126,10 @@ class Observation(Record, shared=True):
         """Write the derivative of `state` into this: `s.state_rate[:] = ...`."""
         return self._belief.state_rate
 
+    @state_rate.setter
+    def state_rate(self, value: np.ndarray) -> None:
+        self._belief.state_rate[:] = value
+
     def acceleration_for(self, error_acceleration: np.ndarray) -> np.ndarray:
         """The object acceleration ν̇ under which ë is as given, exactly, at any angle. With no object, the q̈."""
         belief = self._belief

@@ -1,11 +1,12 @@
 """The Engine: a loop advanced in time, in chunks short enough for progress reports and Ctrl-C."""
 
+import collections
 import math
 from collections.abc import Callable
 
 import numpy as np
 
-from coop.errors import InputError, located
+from coop.errors import ControllerError, InputError, located
 from coop.kernel import run as kernel
 from coop.kernel.actuation import DelayLine
 from coop.kernel.compiler import invoke
@@ -20,6 +21,7 @@ ENDLESS = 1 << 62
 MAX_STEPS = 1e9
 MAX_QUEUE = 1e6  # delayed commands
 CHUNK = 2000  # steps; the method and its step are chosen anew after each
+STALL_CHUNKS, STALL_STEP = 4, 3e-7  # so many chunks with a shorter mean step, in seconds, are a stall
 NOISE_RATE = 1000.0  # Hz, under continuous control
 NOISE_BLOCK = 512
 SHORT_PERIOD = 0.004  # s: up to this, a held torque's steps are tried with one evaluation each
@@ -33,6 +35,7 @@ class Engine:
         spec, duration = scenario.simulation, scenario.duration
         self.period = 1 / scenario.controller.rate if scenario.controller.rate else None
         self.status = kernel.PAUSED
+        self._marks: collections.deque[float] = collections.deque(maxlen=STALL_CHUNKS + 1)
         self.method: integrator.Method | None = None
         self.stepper = Stepper(loop=loop.record, x=loop.x.copy(), rate=np.zeros(len(loop.x)))
         corners, limit = (loop.law.record.corners, math.inf) if loop.open else (np.zeros(0), 1.0)
@@ -175,6 +178,7 @@ class Engine:
 
     def restart(self, x: np.ndarray) -> None:
         """Begin again from another state. It is for replays: events, delay, noise and extremes are not wound back."""
+        self._marks.clear()
         replan = self.run.steps >= CHUNK or self.loop.drives.coulomb.any()
         self.status, self.stepper.t, self.stepper.x[:], self.stepper.jacobian_age = kernel.PAUSED, 0.0, x, -1
         self.run.corner.count = self.run.output.count = self.run.steps = self.monitor.samples.count = 0
@@ -191,6 +195,22 @@ class Engine:
         self.loop.law.raise_interrupt()
         if self.status == kernel.PAUSED and run.steps // CHUNK > before // CHUNK:
             self._plan()
+            self._check_pace()
+
+    def _check_pace(self) -> None:
+        """Error control cannot cross a torque that keeps jumping, or a singularity: it would crawl for ever."""
+        self._marks.append(self.t)
+        crawling = len(self._marks) > STALL_CHUNKS and self.t - self._marks[0] < STALL_CHUNKS * CHUNK * STALL_STEP
+        if not (crawling and self.run.adaptive and (self.period or 1.0) > 10 * STALL_STEP):
+            return
+        law = type(self.loop.law.controller)
+        if self.period or law.__module__.startswith("coop."):
+            self.status = kernel.RUNAWAY
+            return
+        raise ControllerError(
+            f"{law.__name__}, at t = {self.t:.6g} s: the steps have shrunk below {STALL_STEP:g} s. The law looks "
+            "discontinuous, as with sign(): give it a controller.rate, or smooth it, as with tanh()"
+        )
 
     def advance(self, until: float = math.inf, progress: Callable[[float], None] | None = None) -> None:
         """Run up to a time, or to the end. `status` then says why it stopped."""

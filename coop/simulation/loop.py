@@ -26,8 +26,8 @@ from coop.scenario.scenario import Scenario
 from coop.simulation import export
 from coop.simulation.trajectory import build_trajectory, moving_start
 from coop.team.coupling import Coupling
+from coop.team.mistakes import likely_mistakes
 from coop.team.parts import State
-from coop.team.paths import pose_table
 from coop.team.team import Team
 
 STABILISATION = 10.0  # 1/s: the double pole with which a gap in a grasp closes
@@ -47,8 +47,7 @@ class Loop:
             law = law or find_law(scenario)
             self.parameters = read_parameters(law, scenario.controller, optional)
             self.trajectory = build_trajectory(self.team)
-            if (table := pose_table(self.team)) and table.ignored:
-                self.warnings.append(f"reference.file: these columns are not used: {', '.join(table.ignored)}")
+            self.warnings += likely_mistakes(self.team)
             start, exact = moving_start(self.team, self.trajectory)
             if not exact:
                 self.warnings.append("the team cannot move at the reference's start velocity: it starts at the nearest")

@@ -42,10 +42,21 @@ def has_diverged(engine: Engine) -> bool:
     return engine.status not in (kernel.PAUSED, kernel.FINISHED)
 
 
+def _growth(engine: Engine) -> Growth:
+    """What follows the last push shows the loop's own motion best, if there is enough of it."""
+    traces, diverged = error_traces(engine), has_diverged(engine)
+    last = max((t for push in engine.loop.scenario.plant.pushes if (t := push.end) and t < 0.8 * engine.t), default=0)
+    if last and not diverged:
+        after = measure_growth([ErrorTrace(t.spacing, t.values[math.ceil(last / t.spacing) :]) for t in traces])
+        if after.verdict != "undecided":
+            return after
+    return measure_growth(traces, diverged)
+
+
 def collect(engine: Engine) -> Result:
     loop = engine.loop
     arrays = read_arrays(loop, engine.monitor.samples)
-    summary = summarise(engine, measure_growth(error_traces(engine), has_diverged(engine)))
+    summary = summarise(engine, _growth(engine))
     team, warnings = loop.team, summary.warnings
     if team.body is not None:
         warnings += disagreeing_joints(team) + blocked_reference(team, arrays) + loose_object(team, summary.end_time)

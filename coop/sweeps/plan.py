@@ -99,7 +99,7 @@ def _grid(key: str, values: Any) -> Axis:
     if parts is None:
         axis = Axis(key, _listed(values))
         decades = axis.numeric and min(axis.values) > 0 and max(axis.values) >= 50 * min(axis.values)
-        return Axis(key, axis.values, decades and np.median(axis.values) < 0.25 * max(axis.values))
+        return Axis(key, axis.values, bool(decades and np.median(axis.values) < 0.25 * max(axis.values)))
     log = parts[3:] == ["log"]
     if len(parts) != 3 + log:
         raise InputError(f"is malformed; valid forms: {GRID_FORMS}")

@@ -68,4 +68,6 @@ def run_point(base: Scenario, changes: dict[str, Any], keep_curve: bool) -> dict
     except Exception as error:
         return failure(f"{type(error).__name__}: {error}")
     row = {name: getattr(summary, name) for name in COLUMNS} | {"excited": excited}
+    if summary.verdict == "unstable" and not summary.reason and summary.final_error < 0.5 * summary.max_error:
+        row["reason"] = "its own error falls, but a run with another start error draws away; try coop stability"
     return row | {"curve": _curve(engine)} if keep_curve else row

@@ -75,7 +75,7 @@ def _claim(folder: Path, sweep: Sweep, paths: list[str]) -> None:
     if not (folder / "sweep.json").exists():
         for name in ("points.jsonl", "sweep.csv", "summary.json", "compare.csv"):
             if (folder / name).exists() and (folder / name).stat().st_size:
-                raise InputError(f"{folder}: holds other results ({name}); choose another folder")
+                raise InputError(f"{folder}: holds other results ({name}); choose another folder with --out")
         files.write_text(folder / "sweep.json", json.dumps(header) + "\n")
         return
     stored = _read_header(folder)
@@ -86,7 +86,7 @@ def _claim(folder: Path, sweep: Sweep, paths: list[str]) -> None:
     }
     for what, differs in differences.items():
         if differs:
-            raise InputError(f"{folder}: holds a different sweep, with {what}; choose another folder")
+            raise InputError(f"{folder}: holds a different sweep, with {what}; choose another folder with --out")
 
 
 @contextlib.contextmanager

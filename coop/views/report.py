@@ -36,6 +36,13 @@ def write_report(result: Result, folder: str | os.PathLike[str]) -> list[Path]:
     return [*written, place / "report.html"]
 
 
+def remove_report(folder: Path) -> None:
+    """An earlier run's page and plots would pass for those of the result that has replaced it."""
+    _remove_older_plots(folder, [])
+    with contextlib.suppress(OSError):
+        (folder / "report.html").unlink()
+
+
 def _remove_older_plots(folder: Path, written: list[Path]) -> None:
     """An earlier report's plot that this run lacks would pass for one of this run."""
     for name in PLOTS:

@@ -1,0 +1,21 @@
+"""Input that is valid, but probably not what was meant."""
+
+import math
+
+import numpy as np
+
+from coop.team.paths import pose_table
+from coop.team.team import Team
+
+
+def likely_mistakes(team: Team) -> list[str]:
+    scenario, table, found = team.scenario, pose_table(team), []
+    if table and table.ignored:
+        found.append(f"reference.file: these columns are not used: {', '.join(table.ignored)}")
+    if table and table.times[-1] > max(100 * scenario.duration, 100):
+        found.append(f"reference.file lasts {table.times[-1]:g} s; if its times are milliseconds, head them 't (ms)'")
+    if np.abs(np.diff(scenario.reference.rpy or [[0] * 3], axis=0, prepend=0)).max() > 2 * math.tau:
+        found.append("reference.rpy turns more than twice round between two waypoints: its angles are in radians")
+    if scenario.plant.saturation and np.isinf(team.torque_limit).all():
+        found.append("plant.saturation does nothing, since no joint has a torque limit: give robots[].torque_limits")
+    return found
