@@ -185,6 +185,54 @@ def identification() -> None:
     report("the Manutec's fit, times solve_ivp and least_squares", theirs / ours, "≥ 10", detail)
 
 
+def flexible() -> None:
+    """Each side takes the quickest of its settings that keeps the tip within 2 % of the links' peak deflection."""
+    import peer_beams
+
+    scenario = coop.load_scenario("flexible_five_link", {"simulation.output_step": 0.04})
+    arm, exact = coop.Team(scenario).dynamics(), peer_beams.tip_motion(scenario, 4, 2.5e-4)[1]
+    usual = coop.simulate(scenario)
+
+    def off(tip: np.ndarray) -> float:
+        return 100 * np.linalg.norm(tip - exact, axis=1).max() / usual.summary.peak_deflection
+
+    def own_tip(result: coop.Result) -> np.ndarray:
+        return np.array([arm.tool_pose(q)[0][:2] for q in np.hstack([result.q, result.modes])])
+
+    report("five-link tip from Exudyn's, % of the peak deflection", off(own_tip(usual)), "≤ 2", "by default")
+    meshes = [(elements, 0.04 / n) for elements in (1, 2) for n in (2, 3, 4, 5, 8, 16)]
+    runs = {mesh: peer_beams.tip_motion(scenario, *mesh) for mesh in meshes}
+    mesh = min((mesh for mesh in meshes if off(runs[mesh][1]) <= 2), key=lambda mesh: runs[mesh][0])
+    settings = (scenario.replace({"simulation.implicit": True, "simulation.tolerance": 10.0**-k}) for k in range(3, 9))
+    quick = next(setting for setting in settings if off(own_tip(coop.simulate(setting))) <= 2)
+    turns = [(best(lambda: coop.simulate(quick), 2), peer_beams.tip_motion(scenario, *mesh)[0]) for _ in range(9)]
+    ours, theirs = np.min(turns, axis=0)
+    detail = (
+        f"{ours:.4f} s, off by {off(own_tip(coop.simulate(quick))):.2g} % (implicit, {quick.simulation.tolerance:g}) "
+        f"against {theirs:.3f} s, off by {off(runs[mesh][1]):.2g} % ({mesh[0]} element a link, {1e3 * mesh[1]:.3g} ms); "
+        f"by default ours takes {best(lambda: coop.simulate(scenario)):.3f} s"
+    )
+    report("the five-link arm, times Exudyn", theirs / ours, "≥ 8", detail)
+
+
+def recursion() -> None:
+    """Links that turn about alternate axes, each with two modes in each plane."""
+
+    def thousand_calls(links: int) -> Callable[[], object]:
+        path = Path(SCRATCH.name, f"chain_{links}.toml")
+        link = "[[joints]]\na = 0.3\nalpha = 1.57\ninertia = [0.01, 0.01, 0.01]\n"
+        beam = "beam = { length = 0.3, mass_per_length = 0.5, stiffness = 1e4 }\n"
+        path.write_text("tool.position = [0.3, 0, 0]\n" + (link + beam) * links)
+        arm = coop.Dynamics(path)
+        q, v, a = np.random.default_rng(0).normal(0, 0.01, (3, len(arm.names)))
+        return lambda: [arm.inverse_dynamics(q, v, a) for _ in range(1000)]
+
+    few, many = side_by_side(thousand_calls(10), thousand_calls(100))
+    report(
+        "inverse dynamics of 100 links, times 10", many / few, "≤ 12", f"{1e3 * many:.1f} µs against {1e3 * few:.1f} µs"
+    )
+
+
 def start_up() -> None:
     command, fresh = ["-m", "coop", "run", "paper_carry", "--no-report", "--out", SCRATCH.name], f"{SCRATCH.name}/cache"
     seconds, megabytes = process(*command, env={"COOP_CACHE_DIR": fresh})
@@ -197,7 +245,10 @@ def start_up() -> None:
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (carry, python_law, gain_map, sweep_memory, scaling, identification, start_up)}
+    sections = {
+        f.__name__: f
+        for f in (carry, python_law, gain_map, sweep_memory, scaling, identification, flexible, recursion, start_up)
+    }
     coop.simulate(CARRY)
     for name in sys.argv[1:] or sections:
         sections[name]()

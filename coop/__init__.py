@@ -30,6 +30,9 @@ _HOMES = {
     "Comparison": "comparison",
     "identify": "estimation.identify",
     "Identification": "estimation.identification",
+    "Dynamics": "simulation.dynamics",
+    "modes": "analysis.vibration",
+    "Modes": "analysis.vibration",
     "Plant": "simulation.stepping",
     "Controller": "control.interface",
     "Gain": "control.interface",
@@ -43,6 +46,7 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from coop.analysis.stability import Stability, stability
+    from coop.analysis.vibration import Modes, modes
     from coop.comparison import Comparison, compare
     from coop.control.interface import Controller, Gain, pose_error
     from coop.control.observation import Observation
@@ -51,6 +55,7 @@ if TYPE_CHECKING:
     from coop.estimation.identify import identify
     from coop.result import Result, Summary, load_result
     from coop.scenario.scenario import Scenario, load_scenario
+    from coop.simulation.dynamics import Dynamics
     from coop.simulation.simulate import simulate
     from coop.simulation.stepping import Plant
     from coop.sweeps.store import load_sweep

@@ -49,6 +49,7 @@ class Summary:
     peak_grasp_force: float
     peak_internal_force: float
     min_tip_margin: float | None
+    peak_deflection: float  # of any beam's tip
     limit_violations: int
     reason: str | None  # why it diverged
     open_loop: bool
@@ -113,10 +114,12 @@ class Result:
 
     def state(self, sample: int) -> State:
         """The team's state at a saved sample."""
+        bent = {name: self.arrays[name][sample] for name in ("modes", "mode_rates") if name in self.arrays}
         if self.scenario.object is None:
-            return State(self.q[sample], self.v[sample])
+            return State(self.q[sample], self.v[sample], **bent)
         rotation = pin.Quaternion(self.object_quaternion[sample].copy()).matrix()
-        return State(self.q[sample], self.v[sample], self.object_position[sample], rotation, self.object_twist[sample])
+        body = self.object_position[sample], rotation, self.object_twist[sample]
+        return State(self.q[sample], self.v[sample], *body, **bent)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write result.npz, summary.json and scenario.toml. None replaces an older file until all three are whole."""

@@ -59,7 +59,7 @@ def disagreeing_joints(team: Team) -> list[str]:
     if team.scenario.reference.type != "joints" or len(team.grasps) < 2:
         return []
     polynomials = joint_path(team).coefficients[0]
-    for t in np.linspace(0, team.scenario.duration, 5):
+    for t in np.linspace(0, min(team.scenario.duration, team.scenario.reference.until or np.inf), 5):
         q = polynomials @ t ** np.arange(polynomials.shape[1])[::-1]
         tools = [robot.tool_pose(q[span]) for robot, span in zip(team.robots, team.slices)]
         X_WO = tools[0] * pin.SE3(team.grasps[0].rotation, team.grasps[0].position).inverse()

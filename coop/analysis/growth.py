@@ -157,11 +157,37 @@ def _decide(fit: _Fit) -> Growth:
     return Growth("stable" if rate < 0 else "unstable", rate, exact)
 
 
-def measure_growth(traces: Sequence[ErrorTrace], diverged: bool = False, free: bool = False) -> Growth:
+def _ringing(trace: ErrorTrace, free: bool) -> Growth | None:
+    """By the strength of ė in four parts of the second half; None if it is gone by then.
+
+    Flexible links give more modes than a fit can tell apart, and the one that grows may begin as the faintest.
+    """
+    rates = trace.values[:, trace.values.shape[1] // 2 :]
+    part = len(rates) // 8
+    if part < FEWEST_SAMPLES:
+        return Growth("undecided")
+    tail = rates[-4 * part :]
+    strengths = np.sqrt(np.square(tail).reshape(4, -1).sum(axis=1) / part)
+    if strengths[-1] < max(1e-5 * np.abs(rates).max(), NOISE_FLOOR):
+        return None
+    changes = np.diff(np.log(np.maximum(strengths, 1e-300)))
+    rate, swings = float(changes[1:].mean() / (part * trace.spacing)), (tail[1:] * tail[:-1]).sum(axis=1) < 0
+    if (changes[1:] > 0.05).all() and (free or swings[-2 * part :].sum() > 4):
+        return Growth("unstable", rate)
+    if (changes < 0).all() and changes[-1] < min(0.4 * changes[-2], -0.1):  # and not levelling out
+        return Growth("stable", rate)
+    return Growth("undecided", rate if free else None)
+
+
+def measure_growth(
+    traces: Sequence[ErrorTrace], diverged: bool = False, free: bool = False, flexible: bool = False
+) -> Growth:
     """`traces` are coarse first. `free` promises that nothing drives the error, as in the difference of two runs."""
     traces = [trace for trace in traces if len(trace.values)]
     if not diverged and max((trace.size.max() for trace in traces), default=0) < NOISE_FLOOR:
         return Growth("undecided")
+    if flexible and not diverged and (ringing := _ringing(traces[0], free)):
+        return ringing
     good = _free_fit(traces)
     if diverged:
         return Growth("unstable", good.pole.real if good and good.pole.real > 0 else _rise(traces), True)

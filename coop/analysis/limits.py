@@ -41,6 +41,10 @@ def limit_violations(team: Team, monitor: Monitor) -> list[list[str]]:
         _passed(monitor.tipping, lambda i, _, peak, when: (
             f"{robots[i]} would tip over {when}: its tip-over margin falls to {-peak:.3g} m"
         )),
+        _passed(monitor.bending, lambda i, limit, peak, when: (
+            f"{team.beam_names[i]} leaves the small-deflection range {when}: it bends by up to {peak:.3g} m, and the "
+            f"limit is {limit:.3g} m, a tenth of its length"
+        )),
     ]  # fmt: skip
 
 

@@ -1,7 +1,7 @@
 """The closed loop, linearised at one instant with time frozen.
 
 Frozen poles depend on the coordinates. These are the error and its rate in the free directions, the self-motions and
-their rates, and the states of the sensors and the law. Only perturbations that keep every grasp and wheel constraint
+their rates, any modes of bending, and the states of the sensors and the law. Only perturbations that keep every grasp and wheel constraint
 are taken, so the modes of constraint stabilisation never appear.
 """
 
@@ -26,7 +26,7 @@ class LinearLoop:
     B: np.ndarray
     K: np.ndarray
     torques: int
-    kinds: list[str]  # of each entry of z: object (joint, with no object), self-motion, sensor or controller
+    kinds: list[str]  # of each entry of z: object (joint, with no object), bending, self-motion, sensor or controller
 
     @property
     def closed(self) -> np.ndarray:
@@ -53,8 +53,8 @@ class _Neighbourhood:
 
     def __init__(self, loop: Loop, t: float, x: np.ndarray) -> None:
         self.loop, self.t, self.state = loop, t, loop.unpack(x)
-        self.n, self.mechanical = len(self.state.q), len(loop.pack(self.state))
-        self.others = x[self.mechanical :]
+        self.n, self.rigid = len(self.state.q), loop.record.first_mode
+        self.others = x[self.rigid :]
         self.size = len(x) - loop.plant.has_load
         loop.evaluate(t, x)
         self.torque = loop.belief.command.copy()
@@ -63,7 +63,8 @@ class _Neighbourhood:
         s, n, others = self.state, self.n, self.others + delta[self.size - len(self.others) :]
         body = delta[2 * n : 2 * n + 12] if self.loop.plant.has_load else np.zeros(12)
         pose = s.position + body[:3], pin.exp3(body[3:6]) @ s.rotation
-        return np.r_[self.loop.pack(State(s.q + delta[:n], s.v + delta[n : 2 * n], *pose, s.twist + body[6:])), others]
+        moved = State(s.q + delta[:n], s.v + delta[n : 2 * n], *pose, s.twist + body[6:])
+        return np.r_[self.loop.pack(moved)[: self.rigid], others]
 
     def constraints(self, delta: np.ndarray) -> np.ndarray:
         x, plant = self._at(delta), self.loop.plant
@@ -83,7 +84,7 @@ class _Neighbourhood:
         e_ddot = coasting - (np.asarray(loop.plant.load.acceleration) if loop.plant.has_load else loop.plant.a)
         if loop.plant.has_load:
             e_ddot[3:] = np.linalg.solve(pin.Jexp3(e[3:]), e_ddot[3:])
-        joints, others = slice(2 * self.n), slice(self.mechanical, None)
+        joints, others = slice(2 * self.n), slice(self.rigid, None)
         return np.r_[e, e_dot, x[joints], x[others], e_dot, e_ddot, rate[joints], rate[others], law]
 
 
@@ -94,13 +95,16 @@ def linearise(loop: Loop, t: float, x: np.ndarray) -> LinearLoop:
     width = 2 * m + 2 * n + len(near.others)
     W, W_rate, law = np.split(_jacobian(near.respond, tangent), [width, 2 * width])
     by_torque = _jacobian(lambda torque: near.respond(np.zeros(near.size), torque), np.eye(n), 1e-2)[width : 2 * width]
+    first, modes = 2 * m + 2 * n, len(loop.plant.modes)
     error = "object" if loop.plant.has_load else "joint"
     groups = [  # each takes the directions that the ones before it leave free
         (error, slice(0, m)),
+        ("bending", slice(first, first + modes)),
         ("self-motion", slice(2 * m, 2 * m + n)),
         (error, slice(m, 2 * m)),
+        ("bending", slice(first + modes, first + 2 * modes)),
         ("self-motion", slice(2 * m + n, 2 * m + 2 * n)),
-        ("sensor", slice(2 * m + 2 * n, width - states)),
+        ("sensor", slice(first + 2 * modes, width - states)),
         ("controller", slice(width - states, width)),
     ]
     kinds: list[str] = []

@@ -10,6 +10,7 @@ from coop.analysis.stability import operating_point
 from coop.errors import CoopError
 from coop.scenario.scenario import Scenario
 from coop.scenario.schema import ModelSpec
+from coop.team.team import Team
 
 _SYMBOLS = ("controller.kp", "controller.kd", "controller.rate", "controller.delay")
 
@@ -17,6 +18,8 @@ _SYMBOLS = ("controller.kp", "controller.kd", "controller.rate", "controller.del
 def closed_form_margin(scenario: Scenario, values: Mapping[str, np.ndarray]) -> np.ndarray | None:
     """Positive where ë + c ė + k e = 0 is stable under a hold or a delay; None if that is not this scenario's law."""
     spec, compliant = scenario.controller, any(robot.grasp.type == "compliant" for robot in scenario.robots)
+    if Team(scenario).mode_names:
+        return None
     if spec.type != "backstepping" or spec.model != ModelSpec() or compliant or not set(values) <= set(_SYMBOLS):
         return None
     from coop.control.backstepping import Backstepping
@@ -35,11 +38,11 @@ def closed_form_margin(scenario: Scenario, values: Mapping[str, np.ndarray]) -> 
 
 
 def linearised_growth(scenario: Scenario, changes: Mapping[str, Any]) -> float:
-    """The real part of the slowest pole of the error, or of any pole that grows. NaN if it cannot be had."""
+    """The real part of the slowest pole of the error or of bending, or of any pole that grows. NaN if it cannot be had."""
     try:
         point = scenario.replace(changes)
         poles, kinds = margins.modes(operating_point(point, 0.0)[0], point.controller.rate, point.controller.delay)
     except (CoopError, np.linalg.LinAlgError):
         return np.nan
-    counted = poles.real[np.isin(kinds, ("object", "joint")) | (poles.real > margins.MARGINAL)]
+    counted = poles.real[np.isin(kinds, ("object", "joint", "bending")) | (poles.real > margins.MARGINAL)]
     return float(counted.max()) if len(counted) else np.nan

@@ -1,5 +1,6 @@
 """The stability of a scenario's closed loop, from its linearisation."""
 
+import dataclasses
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +23,7 @@ SEARCH_STEP = 0.01
 class Stability:
     """The loop's poles at `time`, in 1/s and slowest first, under the scenario's own control rate and delay.
 
-    `kinds` says of each whether it belongs to the object (with none, the joints), a self-motion, a sensor or the
+    `kinds` says of each whether it belongs to the object (with none, the joints), a link's bending, a self-motion, a sensor or the
     controller. `min_rate` (Hz, with no delay) and `max_delay` (s, under continuous control) are None if the loop is
     unstable even without them.
     """
@@ -96,13 +97,16 @@ def operating_point(scenario: Scenario, time: float) -> tuple[LinearLoop, float,
     ideal, notes = scenario.replace(dict.fromkeys(quiet)), []
     loop, reached = Loop(ideal), _travel(ideal, time)
     if reached is None:
-        reached = _travel(ideal.replace({"controller": {}, "plant": {}}), time)
+        reached = _travel(ideal.replace({"controller": {}, "plant": {"stiffness_scale": np.inf}}), time)
         notes.append("this loop strays from the reference, so it is linearised where an ideal carry would be")
     if reached is None:
         raise InputError(f"time = {time:g}: the team cannot follow the reference to a regular pose from then on")
     t, x = reached[0], loop.x.copy()
-    taken = len(loop.pack(loop.team.start)) if notes else len(x)
+    taken = loop.record.first_mode if notes else len(x)
     x[:taken] = reached[1][:taken]
+    if notes and len(loop.plant.modes):
+        bent = loop.pack(loop.bent(dataclasses.replace(loop.unpack(x), modes=np.zeros(0))))
+        x[: len(bent)] = bent
     loop.apply_events(t, x)
     if notes or not t:
         _load_springs(loop, t, x)

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import coop
-from coop.cli import compare, derive, identify, listing, new, run, stability, sweep, verify, view
+from coop.cli import compare, derive, identify, listing, modes, new, run, stability, sweep, verify, view
 from coop.errors import CoopError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -25,6 +25,7 @@ for _command in (
     verify.export,
     derive.derive,
     identify.identify,
+    modes.modes,
     new.new,
 ):
     app.command()(_command)

@@ -49,7 +49,7 @@ def _describe(model: str) -> dict[str, Any]:
         if joint.kind != "fixed"
     ]
     tools = {tool: [joint.name for joint in description.coordinates(tool)] for tool in description.tool_candidates()}
-    mass = float(sum(link.mass for link in description.links.values()))
+    mass = float(sum(link.straight.mass for link in description.links.values()))
     return {"root": description.root, "mass": mass, "joints": joints, "tools": tools, "warnings": description.warnings}
 
 

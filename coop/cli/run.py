@@ -75,5 +75,7 @@ def _print_summary(result: "Result") -> None:
             ("grasp force", f"{summary.peak_grasp_force:.4g} N at most; internal, {summary.peak_internal_force:.3g} N"),
             ("grasp gap", f"{summary.max_grasp_gap:.2g} m at most"),
         ]
+    if summary.peak_deflection:
+        rows.append(("deflection", f"{summary.peak_deflection:.3g} m at most, at a link's tip"))
     common.print_table(rows)
     common.print_warnings(summary.warnings)

@@ -117,6 +117,15 @@ class Observation(Record, shared=True):
         return self._belief.measured_wrench.copy().reshape(-1, 6)
 
     @property
+    def modes(self) -> np.ndarray:
+        """The modal coordinates of any flexible links, in the order of `team.mode_names`. `model` is the rigid one."""
+        return self._belief.modes.copy()
+
+    @property
+    def mode_rates(self) -> np.ndarray:
+        return self._belief.mode_rates.copy()
+
+    @property
     def state(self) -> np.ndarray:
         """The law's own state."""
         return self._belief.state.copy()

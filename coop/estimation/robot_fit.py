@@ -31,7 +31,10 @@ def _bench(problem: Problem) -> tuple[Scenario, Robot]:
     robots = [{"name": "robot", "model": problem.robot, "base": {"type": "fixed"}, **keys}]
     scenario = load_scenario({"duration": 1.0, "robots": robots, "controller": {"type": "open_loop"}})
     scenario._source = problem._source
-    return scenario, Team(scenario).robots[0]
+    team = Team(scenario)
+    if team.beam_names:
+        raise InputError(f"{problem._source}: only rigid robots can be fitted; give the robot's beams modes = 0")
+    return scenario, team.robots[0]
 
 
 def _possible(robot: Robot, logs: list[Log]) -> list[Unknown]:

@@ -68,16 +68,16 @@ def recall(line: DelayLine, t: float, out: Floats) -> None:
 @kernel
 def _hold_posture(drives: Drives, robot: Mechanism) -> None:
     a = robot.a  # free until the plant is solved
-    for i in range(len(a)):
+    for i in range(robot.joints):
         a[i] = HOLD_RATE * (HOLD_RATE * (drives.hold[robot.start + i] - robot.q[i]) - 2.0 * robot.v[i])
     if robot.wheeled:
         remove_sideways(robot, a, 0)
         c, s = heading(robot)
         centripetal = robot.v[2] * (c * robot.v[0] + s * robot.v[1])
         a[0], a[1] = a[0] - s * centripetal, a[1] + c * centripetal
-    for i in range(len(a)):
+    for i in range(robot.joints):
         drives.torque[robot.start + i] = robot.bias[i]
-        for j in range(len(a)):
+        for j in range(robot.joints):
             drives.torque[robot.start + i] += robot.mass_matrix[i, j] * a[j]
 
 

@@ -43,6 +43,8 @@ class Belief(Record):
     error: Floats
     error_rate: Floats
     measured_wrench: Floats
+    modes: Floats  # the plant's own, which the model above lacks
+    mode_rates: Floats
     # What the law writes
     command: Floats
     state: Floats

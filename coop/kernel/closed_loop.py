@@ -1,6 +1,7 @@
 """The closed loop as a differential equation, ẋ = f(t, x).
 
-x holds q and v; then the object's position, quaternion and twist; the wrench sensors; and the controller's state.
+x holds q and v; then the object's position, quaternion and twist; the beams' modes and their rates; the wrench
+sensors; and the controller's state.
 """
 
 import math
@@ -29,6 +30,7 @@ class ClosedLoop(Record):
     t: float
     x: Floats
     rate: Floats
+    first_mode: int  # in x
     derivative: Routine
     plant: System
     forward_dynamics: Routine
@@ -49,6 +51,8 @@ def _place(loop: ClosedLoop) -> None:
     plant, x, n = loop.plant, loop.x, len(loop.plant.q)
     for i in range(n):
         plant.q[i], plant.v[i] = x[i], x[n + i]
+    for i in range(len(plant.modes)):
+        plant.modes[i], plant.mode_rates[i] = x[loop.first_mode + i], x[loop.first_mode + len(plant.modes) + i]
     update_robots(plant)
     if plant.has_load:
         plant.load.position = read_vector(x, 2 * n)
@@ -105,6 +109,9 @@ def _write_rate(loop: ClosedLoop) -> None:
     plant, x, rate, sensors, n = loop.plant, loop.x, loop.rate, loop.sensors, len(loop.plant.q)
     for i in range(n):
         rate[i], rate[n + i] = plant.v[i], plant.a[i]
+    for i in range(len(plant.modes)):
+        at = loop.first_mode + i
+        rate[at], rate[at + len(plant.modes)] = plant.mode_rates[i], plant.mode_accelerations[i]
     if plant.has_load:
         v, w, omega = read_vector(x, 2 * n + 3), x[2 * n + 6], plant.load.twist.angular
         write_vector(rate, 2 * n, plant.load.twist.linear)

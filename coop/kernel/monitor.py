@@ -41,6 +41,9 @@ class Samples(Record):
     internal_wrench: Table
     grasp_gap: Table
     tip_margin: Table
+    modes: Table
+    mode_rates: Table
+    tip_deflection: Table
     signals: Table
 
 
@@ -70,6 +73,8 @@ class Monitor(Record):
     internal_force: Watch
     internal_moment: Watch
     tipping: Watch  # minus the tip-over margin
+    bending: Watch  # for each beam, its largest deflection
+    peak_deflection: float  # of any tip
     footprints: Table  # half the length and width of each base; zero where unknown
     margins: Floats
     # Over the saved samples
@@ -151,6 +156,9 @@ def watch(monitor: Monitor) -> int:
         _note(monitor.torque, i, abs(drives.torque[i]), t)
         _note(monitor.demand, i, abs(drives.demand[i]), t)
         power += drives.torque[i] * drives.torque[i]
+    for i, beam in enumerate(plant.beams):
+        _note(monitor.bending, i, beam.largest, t)
+        monitor.peak_deflection = max(monitor.peak_deflection, math.hypot(beam.deflection.y, beam.deflection.z))
     monitor.effort += (0.5 * (power + monitor.power) if monitor.loop.continuous else monitor.power) * (t - monitor.t)
     monitor.t, monitor.power = t, power
     return 1
@@ -184,6 +192,10 @@ def save(monitor: Monitor) -> int:
     copy(samples.error_rate[k], monitor.error_rate)
     copy(samples.tip_margin[k], monitor.margins)
     copy(samples.signals[k], monitor.signals)
+    copy(samples.modes[k], plant.modes)
+    copy(samples.mode_rates[k], plant.mode_rates)
+    for i, beam in enumerate(plant.beams):
+        samples.tip_deflection[k, 2 * i], samples.tip_deflection[k, 2 * i + 1] = beam.deflection.y, beam.deflection.z
     if plant.has_load:
         write_vector(samples.object_position[k], 0, plant.load.position)
         copy(samples.object_quaternion[k], loop.x[2 * len(plant.q) + 3 :])

@@ -9,7 +9,7 @@ F = 0 remove ε, and give the least-norm F where constraints are redundant.
 from coop.kernel.compiler import Routine, kernel
 from coop.kernel.rotations import log
 from coop.kernel.symmetric import add_outer, factor, reset, row, solve, times
-from coop.kernel.system import Grasp, Load, System, heading, held_part, load_wrench
+from coop.kernel.system import Grasp, Load, System, heading, held_part, load_wrench, scatter_accelerations
 from coop.kernel.vectors import (
     REST,
     Spatial,
@@ -93,7 +93,9 @@ def _apply_forces(grasp: Grasp, system: System) -> None:
     grasp.wrench = _spring_wrench(grasp) if grasp.compliant else REST
     outside, mismatch = grasp.push - grasp.wrench, grasp.drift
     for i in range(len(y)):
-        force = system.force[robot.start + i] - robot.bias[i] + robot.jacobian[i] @ outside
+        force = (
+            (system.force[robot.start + i] if i < robot.joints else 0.0) - robot.bias[i] + robot.jacobian[i] @ outside
+        )
         for j in range(i):
             force -= y[j] * L[i, j]
         y[i] = force
@@ -169,4 +171,6 @@ def forward_dynamics(system: System) -> int:
         _proximal_pass(system)
     for grasp in system.grasps:
         _accelerate_robot(grasp)
+        if grasp.robot.joints < len(grasp.robot.q):
+            scatter_accelerations(system, grasp.robot)
     return 1

@@ -46,7 +46,7 @@ def column(grasp: Grasp, i: int) -> Spatial:
 @kernel
 def _form_gram(reach: Reach) -> None:
     reset(reach.gram, 0.0)
-    for i in range(len(reach.grasp.robot.q)):
+    for i in range(reach.grasp.robot.joints):
         add_outer(reach.gram, 1.0, column(reach.grasp, i))
     for k in range(reach.grasp.rows, 6):
         reach.gram.entries[k, k] = 1.0

@@ -11,10 +11,11 @@ from coop.kernel.record import Floats, Record, Table
 from coop.kernel.stepper import Stepper
 
 # Why `advance` returned
-PAUSED, FINISHED, ERROR_LIMIT, NOT_FINITE, RUNAWAY, LAW_FAILED = range(1, 7)
+PAUSED, FINISHED, ERROR_LIMIT, NOT_FINITE, RUNAWAY, LAW_FAILED, BENT = range(1, 8)
 
 INSTANT = 1e-11  # s: events closer than this are one
 SHORTEST_STEP = 1e-10
+FOLDED = 0.6  # of a beam's length: a deflection past this is nothing that assumed modes can stand for
 SPEED_LIMIT = 1e5  # m/s or rad/s: a joint this fast has run away, whatever the object does
 
 
@@ -107,6 +108,9 @@ def _observe(run: Run) -> int:
     for v in run.loop.plant.v:
         if abs(v) > SPEED_LIMIT:
             status = RUNAWAY
+    for beam in run.loop.plant.beams:
+        if beam.largest > FOLDED * beam.places[len(beam.weights)]:
+            status = BENT
     if monitor.distance > run.max_distance or monitor.angle > run.max_angle:
         status = ERROR_LIMIT
     if _rings(run.output, t) or status != PAUSED:

@@ -19,10 +19,40 @@ from coop.kernel.vectors import (
 GRAVITY = 9.81
 
 
-class Link(Record):
-    """A joint, which turns about or slides along its own z axis, and the body behind it."""
+class Beam(Record):
+    """A flexible link along its own x axis, with m modes and G nodes. The tables have one more row, for its tip."""
 
-    coordinate: int  # the joint is at gear · q[coordinate] + shift, which covers mimic joints
+    q: Floats  # its part of the robot's
+    v: Floats
+    a: Floats
+    along_y: int  # so many modes deflect it along y, and the rest along z
+    total: float  # mass
+    weights: Floats
+    places: Floats
+    shapes: Table  # φ
+    stretch: Table  # H: m rows for each place
+    slopes: Floats  # φ′ at the tip
+    stiffness: Floats
+    damping: Floats
+    # Left by the outward pass
+    deflection: Vec3  # where the tip is, in the beam's frame
+    largest: float  # deflection, anywhere along it
+    partials: Spatials
+    motions: Spatials  # of the tip, for each mode
+    momentum: Spatials  # of the beam's own mass, for each mode
+    force: Floats  # on each mode, from that mass and the beam's strain
+    mass: Table
+    wrench: Spatial
+    first_moment: Vec3
+    second_moment: Mat3
+
+
+class Link(Record):
+    """A joint, which turns about or slides along its own z axis, or else a beam; and the body behind it."""
+
+    flexible: bool
+    beam: Beam
+    coordinate: int  # the joint is at gear · q[coordinate] + shift, which covers mimic joints; a beam's first mode
     gear: float
     shift: float
     prismatic: bool
@@ -48,8 +78,10 @@ class Mechanism(Record):
     armature: Table  # a constant part of M, or empty
     mobile: bool  # its first three coordinates are x, y and yaw
     wheeled: bool  # and it cannot move along its own y axis
-    start: int  # where its coordinates begin among the team's
-    q: Floats
+    start: int  # where its joints begin among the team's
+    joints: int  # how many of its coordinates are joints. The rest are modes, which nothing drives
+    first_mode: int  # among the team's
+    q: Floats  # a rigid robot's are views of the team's; a flexible one's are gathered from them
     v: Floats
     a: Floats
     # Outputs
@@ -121,6 +153,10 @@ class System(Record):
     q: Floats
     v: Floats
     a: Floats
+    beams: list[Beam]
+    modes: Floats
+    mode_rates: Floats
+    mode_accelerations: Floats
     force: Floats  # the generalised force on the robots: motors less friction
     non_squeezing: bool
     stabilisation: float  # 1/s, the rate at which a gap is closed
@@ -142,12 +178,32 @@ def remove_sideways(robot: Mechanism, vector: Floats, at: int) -> None:
 
 
 @kernel
+def _gather(system: System, robot: Mechanism) -> None:
+    for i in range(robot.joints):
+        robot.q[i], robot.v[i] = system.q[robot.start + i], system.v[robot.start + i]
+    for i in range(robot.joints, len(robot.q)):
+        mode = robot.first_mode + i - robot.joints
+        robot.q[i], robot.v[i] = system.modes[mode], system.mode_rates[mode]
+
+
+@kernel
+def scatter_accelerations(system: System, robot: Mechanism) -> None:
+    for i in range(robot.joints):
+        system.a[robot.start + i] = robot.a[i]
+    for i in range(robot.joints, len(robot.q)):
+        system.mode_accelerations[robot.first_mode + i - robot.joints] = robot.a[i]
+
+
+@kernel
 def update_robots(system: System) -> None:
     system.factorised = False
     for grasp in system.grasps:
         robot = grasp.robot
+        if robot.joints < len(robot.q):
+            _gather(system, robot)
         if robot.wheeled:
             remove_sideways(robot, robot.v, 0)
+            system.v[robot.start], system.v[robot.start + 1] = robot.v[0], robot.v[1]
         invoke(robot.dynamics, robot)
 
 

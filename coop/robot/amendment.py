@@ -8,8 +8,9 @@ import numpy as np
 from pydantic import Field
 
 from coop.errors import InputError, choices
-from coop.robot.description import Description
+from coop.robot.description import Description, Link
 from coop.robot.dh import DriveSpec
+from coop.scenario.schema import BeamSpec
 from coop.validation import Inertia, NotNegative, Section, Vector, inertia_tensor
 
 
@@ -17,6 +18,7 @@ class _LinkChange(Section):
     mass: NotNegative | None = None
     com: Vector | None = None
     inertia: Inertia | None = None
+    beam: BeamSpec | None = None
 
 
 class Amendment(Section):
@@ -32,6 +34,11 @@ class Amendment(Section):
 _READERS: dict[str, Any] = {"mass": float, "com": np.array, "inertia": inertia_tensor}
 
 
+def _amend_link(link: Link, fields: Mapping[str, Any]) -> Link:
+    link = link.with_beam(BeamSpec(**fields["beam"])) if "beam" in fields else link
+    return dataclasses.replace(link, **{key: read(fields[key]) for key, read in _READERS.items() if key in fields})
+
+
 def amend(
     description: Description, links: Mapping[str, Mapping[str, Any]], joints: Mapping[str, Mapping[str, float]]
 ) -> Description:
@@ -41,10 +48,7 @@ def amend(
         for name in given:
             if name not in valid:
                 raise InputError(f"{table}.{name}: no such {table[:-1]}; {choices(name, valid)}")
-    changed = {
-        name: dataclasses.replace(description.links[name], **{key: _READERS[key](v) for key, v in fields.items()})
-        for name, fields in links.items()
-    }
+    changed = {name: _amend_link(description.links[name], fields) for name, fields in links.items()}
     driven = [
         dataclasses.replace(joint, drive=dataclasses.replace(joint.drive, **joints[joint.name]))
         if joint.name in joints

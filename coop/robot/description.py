@@ -1,13 +1,14 @@
 """A robot as its file describes it, in one form for every file format: a tree of links and joints."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 import pinocchio as pin
 
 from coop.errors import InputError, choices
+from coop.scenario.schema import BeamSpec
 
 MAX_LINKS = 5000
 
@@ -50,13 +51,54 @@ class Shape:
 
 
 @dataclass(frozen=True, eq=False)
+class Beam:
+    """A uniform beam along the x axis of `placement`. Pairs are for deflection along its y and along its z."""
+
+    length: float
+    mass_per_length: float
+    stiffness: tuple[float, float]
+    damping: float = 0.0
+    modes: tuple[int, int] = (2, 2)
+    placement: np.ndarray = field(default_factory=lambda: np.eye(4))
+
+
+@dataclass(frozen=True, eq=False)
 class Link:
+    """With a beam, the link's own mass is a hub at the beam's root, and its children are fixed to the beam's tip."""
+
     name: str
     mass: float = 0.0
     com: np.ndarray = field(default_factory=lambda: np.zeros(3))
     inertia: np.ndarray = field(default_factory=lambda: np.zeros((3, 3)))  # about the centre of mass, in link axes
     visuals: tuple[Shape, ...] = ()
     collisions: tuple[Shape, ...] = ()
+    beam: Beam | None = None
+
+    @property
+    def straight(self) -> "Link":
+        """As one rigid body, its beam included."""
+        if self.beam is None:
+            return self
+        length, (axis, root) = self.beam.length, self.beam.placement[:3, [0, 3]].T
+        rod, middle = self.beam.mass_per_length * length, root + axis * length / 2
+        mass, apart = self.mass + rod, middle - self.com
+        spread = rod * length**2 / 12 * np.outer(axis, axis) + self.mass * rod / mass * np.outer(apart, apart)
+        inertia = self.inertia + np.trace(spread) * np.eye(3) - spread
+        return replace(self, mass=mass, com=self.com + apart * rod / mass, inertia=inertia, beam=None)
+
+    def with_beam(self, spec: BeamSpec) -> "Link":
+        """The spec changes this link's beam. If it had none, the new beam takes the place of its mass."""
+        given = spec.model_dump(exclude_none=True, exclude={"position", "rpy"})
+        pairs = {key: np.broadcast_to(given[key], 2) for key in ("stiffness", "modes") if key in given}
+        given |= {key: tuple(map(int if key == "modes" else float, pair)) for key, pair in pairs.items()}
+        X = self.beam.placement.copy() if self.beam else np.eye(4)
+        X[:3, 3] = X[:3, 3] if spec.position is None else spec.position
+        X[:3, :3] = X[:3, :3] if spec.rpy is None else placement(rpy=spec.rpy)[:3, :3]
+        if self.beam:
+            return replace(self, beam=replace(self.beam, placement=X, **given))
+        for key in {"length", "mass_per_length", "stiffness"} - given.keys():
+            raise InputError(f"the beam of {self.name} needs length, mass_per_length and stiffness, but has no {key}")
+        return replace(self, mass=0.0, inertia=np.zeros((3, 3)), beam=Beam(placement=X, **given))
 
 
 @dataclass(frozen=True)

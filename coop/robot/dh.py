@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from coop.errors import InputError
 from coop.robot.description import Description, Drive, Joint, Link, Shape, placement
+from coop.scenario.schema import BeamSpec
 from coop.validation import (
     Angles,
     Inertia,
@@ -59,10 +60,14 @@ class DriveSpec(Section):
         return value
 
 
-class _Joint(_Body, _Frame, DriveSpec):
+class _Link(_Body):
+    beam: BeamSpec | None = None
+
+
+class _Joint(_Link, _Frame, DriveSpec):
     name: str | None = None
     link: str | None = None
-    type: Literal["revolute", "prismatic"] = "revolute"
+    type: Literal["revolute", "prismatic", "fixed"] = "revolute"
     alpha: Number = 0.0
     a: Number = 0.0
     theta: Number = 0.0
@@ -89,7 +94,7 @@ class _RobotFile(Section):
     format_version: Literal[1] = 1
     title: str | None = None
     payload: Positive | None = None
-    root: _Body = Field(default_factory=_Body)
+    root: _Link = Field(default_factory=_Link)
     joints: list[_Joint]
     tool: _Tool = Field(default_factory=_Tool)
 
@@ -99,7 +104,8 @@ def _link(name: str, body: _Body) -> Link:
         Shape(s.type, tuple(s.size), placement(s.position, s.rpy), (*s.colour, 1.0) if s.colour else None)
         for s in body.shapes
     )
-    return Link(name, body.mass, np.array(body.com), inertia_tensor(body.inertia), shapes, shapes)
+    beam = Link(name).with_beam(body.beam).beam if isinstance(body, _Link) and body.beam else None
+    return Link(name, body.mass, np.array(body.com), inertia_tensor(body.inertia), shapes, shapes, beam)
 
 
 def read_dh(data: dict[str, Any]) -> Description:

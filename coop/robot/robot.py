@@ -11,7 +11,7 @@ import pinocchio as pin
 
 from coop.errors import InputError, choices
 from coop.robot.description import Description, Joint, Link, box_inertia, is_physical, placement
-from coop.scenario.schema import LinkInertia, RobotSpec
+from coop.scenario.schema import RobotSpec
 from coop.validation import inertia_tensor
 
 BASE_JOINTS = ("base_x", "base_y", "base_yaw")
@@ -33,11 +33,13 @@ class Robot:
         self.spec, self.name, self.description = spec, str(spec.name), description
         self.mobile, self.wheeled = spec.base.type != "fixed", spec.base.type == "differential"
         self.base_size = spec.base.size or (DEFAULT_BASE_SIZE if spec.base.mass else None)
+        size = self.base_size or DEFAULT_BASE_SIZE
+        self.base_link = Link("base", spec.base.mass, np.array([0, 0, size[2] / 2]), box_inertia(spec.base.mass, size))
         self.wheel_radius = spec.base.wheel_radius or DEFAULT_WHEEL_RADIUS
-        self.track = spec.base.track or (self.base_size or DEFAULT_BASE_SIZE)[1]
+        self.track = spec.base.track or size[1]
         self.payload = spec.payload or description.payload
         self.tool = _choose_tool(spec.tool, description)
-        self.links = _links(description, spec.inertias or {}, masses or {})
+        self.links = _links(description, spec, masses or {})
         self.joints = description.coordinates(self.tool)
         self.arm = slice(3 * self.mobile, None)
         self.names = [*BASE_JOINTS[: 3 * self.mobile], *(joint.name for joint in self.joints)]
@@ -88,14 +90,11 @@ class Robot:
         self.gearing[range(model.nv), self.coordinate_of] = [row[1] for row in rows]
 
     def _add_inertias(self) -> None:
-        bodies, mass = [pin.Inertia.Zero() for _ in range(self.model.njoints)], self.spec.base.mass
-        placed = [(link, self.frames[name]) for name, link in self.links.items()]
-        if self.base_size:
-            box = Link("base", mass, np.array([0, 0, self.base_size[2] / 2]), box_inertia(mass, self.base_size))
-            placed.append((box, self.base_frame))
-        for link, (joint, X) in placed:
+        bodies = [pin.Inertia.Zero() for _ in range(self.model.njoints)]
+        placed = [(link.straight, self.frames[name]) for name, link in self.links.items()]
+        for link, (joint, X) in [*placed, (self.base_link, self.base_frame)]:
             if link.mass or link.inertia.any():
-                bodies[joint] += _pinocchio_inertia(link).se3Action(pin.SE3(X))
+                bodies[joint] += pinocchio_inertia(link).se3Action(pin.SE3(X))
         for joint, body in enumerate(bodies):
             self.model.inertias[joint] = body
         ratio, rotor = self.drives("gear_ratio"), self.drives("rotor_inertia")
@@ -192,10 +191,20 @@ class Robot:
     @functools.cached_property
     def warnings(self) -> list[str]:
         odd = [name for name, link in self.links.items() if link.inertia.any() and not is_physical(link.inertia)]
-        if not odd:
-            return list(self.description.warnings)
         reason = "one principal moment exceeds the sum of the other two"
-        return [*self.description.warnings, f"the inertia of {', '.join(odd)} is not physical: {reason}"]
+        found = [
+            *self.description.warnings,
+            *[f"the inertia of {', '.join(odd)} is not physical: {reason}"] * bool(odd),
+        ]
+        onward = {joint.parent: joint.placement[:3, 3] for joint in self.description.chain(self.tool)}
+        for name, beam in (
+            (name, link.beam) for name, link in self.links.items() if link.beam and any(link.beam.modes)
+        ):
+            if name not in onward:
+                found.append(f"the beam of {name} is taken as rigid, since the tool does not lie beyond its tip")
+            elif (miss := math.dist(onward[name], (beam.placement @ [beam.length, 0, 0, 1])[:3])) > beam.length / 2:
+                found.append(f"the beam of {name} ends {miss:.3g} m from the next frame: check its length and rpy")
+        return found
 
     def check_mass_matrix(self, q: np.ndarray) -> None:
         """Refuse a robot that can move without moving any inertia, and say where inertia is missing."""
@@ -207,7 +216,7 @@ class Robot:
         involved = np.flatnonzero(np.abs(vectors[:, values <= 1e-9]).max(axis=1) > 1e-3)
         moved = {j + 1 for j, coordinate in enumerate(self.coordinate_of) if coordinate in involved}
         links = [j.child for j in self.description.chain(self.tool) if j.moves and self.frames[j.child][0] in moved]
-        lacking = [name for name in links if np.linalg.eigvalsh(self.links[name].inertia)[0] <= 0]
+        lacking = [name for name in links if np.linalg.eigvalsh(self.links[name].straight.inertia)[0] <= 1e-14]
         advice = []
         if involved[0] < self.arm.start and not self.spec.base.mass:
             advice.append("base.mass is 0: give the base a mass")
@@ -222,7 +231,7 @@ def _rest(joint: Joint) -> float:
     return min(max(0.0, joint.lower), joint.upper)
 
 
-def _pinocchio_inertia(link: Link) -> pin.Inertia:
+def pinocchio_inertia(link: Link) -> pin.Inertia:
     """Set through the packed entries, since the constructor refuses an inertia that is not physical."""
     inertia = pin.Inertia(link.mass, link.com, np.eye(3))
     inertia.inertia = link.inertia
@@ -240,20 +249,29 @@ def _choose_tool(tool: str | None, description: Description) -> str:
     raise InputError(f"{problem}; {choices(tool, dict.fromkeys([*candidates, *description.links]))}")
 
 
-def _links(description: Description, given: Mapping[str, LinkInertia], masses: Mapping[str, float]) -> dict[str, Link]:
-    """The links, with the inertias that the scenario gives, and then scaled to the masses that a model believes."""
+def _reweigh(link: Link, mass: float) -> Link:
+    return dataclasses.replace(link, mass=mass, inertia=link.inertia * (mass / link.mass if link.mass else 1))
+
+
+def _links(description: Description, spec: RobotSpec, masses: Mapping[str, float]) -> dict[str, Link]:
+    """The links, with the scenario's beams and inertias, and then scaled to the masses that a model believes."""
     links = dict(description.links)
-
-    def reweigh(link: Link, mass: float) -> Link:
-        return dataclasses.replace(link, mass=mass, inertia=link.inertia * (mass / link.mass if link.mass else 1))
-
-    for name, spec in given.items():
-        if name not in links:
-            raise InputError(f"inertias.{name}: no such link; {choices(name, links)}")
-        link = reweigh(links[name], spec.mass)
-        inertia = link.inertia if spec.size is None else box_inertia(spec.mass, spec.size)
-        inertia = inertia if spec.inertia is None else inertia_tensor(spec.inertia)
-        links[name] = dataclasses.replace(
-            link, com=link.com if spec.com is None else np.array(spec.com), inertia=inertia
-        )
-    return links | {name: reweigh(links[name], mass) for name, mass in masses.items()}
+    for key, table in (("beams", spec.beams), ("inertias", spec.inertias)):
+        for name in set(table or ()) - set(links):
+            raise InputError(f"{key}.{name}: no such link; {choices(name, links)}")
+    for name, beam in (spec.beams or {}).items():
+        links[name] = links[name].with_beam(beam)
+    for name, given in (spec.inertias or {}).items():
+        link = _reweigh(links[name], given.mass)
+        inertia = link.inertia if given.size is None else box_inertia(given.mass, given.size)
+        inertia = inertia if given.inertia is None else inertia_tensor(given.inertia)
+        com = link.com if given.com is None else np.array(given.com)
+        links[name] = dataclasses.replace(link, com=com, inertia=inertia)
+    for name, mass in masses.items():
+        link = links[name]
+        if link.beam:
+            factor = max(mass / link.straight.mass, 1e-12)
+            beam_of = dataclasses.replace(link.beam, mass_per_length=link.beam.mass_per_length * factor)
+            link, mass = dataclasses.replace(link, beam=beam_of), link.mass * factor
+        links[name] = _reweigh(link, mass)
+    return links

@@ -16,11 +16,14 @@ from coop.validation import (
     Section,
     Size,
     Vector,
+    checked_by,
     inertia_tensor,
     length,
+    numbers,
 )
 
 ORIGIN = [0.0, 0.0, 0.0]
+MAX_MODES = 12  # in each plane of a beam
 
 
 class Typed(Section):
@@ -103,6 +106,28 @@ class LinkInertia(Section):
     size: Size | None = None
 
 
+def _check_stiffness(value: Any) -> None:
+    array = numbers(value)
+    if array.shape not in ((), (2,)) or (array <= 0).any():
+        raise ValueError("must be EI in N·m², above zero: one number, or two for deflection along y and along z")
+
+
+def _check_modes(value: Any) -> None:
+    counts = value if isinstance(value, list) and len(value) == 2 else [value]
+    if any(isinstance(count, bool) or count not in range(MAX_MODES + 1) for count in counts):
+        raise ValueError(f"must be a whole number from 0 to {MAX_MODES}, or two for deflection along y and along z")
+
+
+class BeamSpec(Section):
+    length: Annotated[float, Field(ge=1e-4, le=1e4)] | None = None
+    mass_per_length: Annotated[float, Field(ge=1e-9, le=1e9)] | None = None
+    stiffness: Annotated[Any, checked_by(_check_stiffness)] | None = None
+    damping: Annotated[float, Field(ge=0, le=1)] | None = None
+    modes: Annotated[Any, checked_by(_check_modes)] | None = None
+    position: Vector | None = None
+    rpy: Angles | None = None
+
+
 class RobotSpec(Section):
     name: Annotated[str, Field(min_length=1, max_length=200)] | None = None
     model: str
@@ -111,6 +136,7 @@ class RobotSpec(Section):
     base: BaseSpec = Field(default_factory=BaseSpec)
     grasp: GraspSpec = Field(default_factory=GraspSpec)
     inertias: dict[str, LinkInertia] | None = None
+    beams: dict[str, BeamSpec] | None = None
     torque_limits: PerJoint | None = None
     payload: Positive | None = None
     packages: dict[str, str] | None = None
@@ -119,13 +145,14 @@ class RobotSpec(Section):
 
 class ReferenceSpec(Typed):
     keys_of: ClassVar = {
-        "joints": ("polynomials",),
+        "joints": ("polynomials", "until"),
         "waypoints": ("times", "positions", "rpy"),
         "table": ("file", "smoothing", "relative"),
     }
     required: ClassVar = ("polynomials", "times", "positions", "file")
     type: Literal["hold", "joints", "waypoints", "table"] = "hold"
-    polynomials: dict[str, Annotated[list[Number], Field(min_length=1, max_length=20)]] | None = None
+    polynomials: dict[str, Annotated[list[Number], Field(min_length=1, max_length=40)]] | None = None
+    until: Positive | None = None
     times: Annotated[list[NotNegative], Field(min_length=1)] | None = None
     positions: list[Vector] | None = None
     rpy: list[Angles] | None = None
@@ -204,6 +231,8 @@ class PlantSpec(Section):
     saturation: bool = False
     viscous_friction: PerJoint = 0.0
     coulomb_friction: PerJoint = 0.0
+    stiffness_scale: Annotated[float, Field(gt=0, allow_inf_nan=True)] = 1.0
+    beams_start: Literal["settled", "straight"] = "settled"
     slip_speed: Positive = 1e-3
     sensor_time_constant: Annotated[float, Field(ge=1e-6, le=1e3)] = 0.01
     noise: NoiseSpec = Field(default_factory=NoiseSpec)
@@ -213,6 +242,7 @@ class PlantSpec(Section):
 
 class SimulationSpec(Section):
     step: Annotated[float, Field(ge=1e-8, le=1e3)] | None = None
+    implicit: bool = False
     output_step: Annotated[float, Field(ge=1e-7, le=1e7)] = 0.01
     tolerance: Annotated[float, Field(ge=1e-13, le=1e-3)] = 1e-9
     max_error: Annotated[float, Field(gt=0, allow_inf_nan=True)] | None = None

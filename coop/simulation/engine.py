@@ -96,14 +96,15 @@ class Engine:
     def _plan(self) -> None:
         loop, run, step = self.loop, self.run, self.loop.scenario.simulation.step
         self.fastest = integrator.fastest_rate(loop, self.t, self.stepper.x)
-        method = integrator.choose(self.fastest, step, len(loop.x))
-        if step is not None and method is not integrator.RK4 and self.method in (None, integrator.RK4):
+        implicit = loop.scenario.simulation.implicit
+        method = integrator.choose(self.fastest, step, len(loop.x), implicit)
+        if step is not None and not implicit and method is not integrator.RK4 and self.method in (None, integrator.RK4):
             loop.warnings.append(
                 f"simulation.step = {step:g} s is too long for a pole of {self.fastest:.3g} per second, and would "
                 f"fake an instability: from t = {self.t:.3g} s the step is chosen automatically"
             )
         elif step is not None and self.method not in (None, integrator.RK4):
-            method = integrator.choose(self.fastest, None, len(loop.x))
+            method = integrator.choose(self.fastest, None, len(loop.x), implicit)
         if method is not self.method:
             self.method = method
             integrator.install(self.stepper, method, loop, self.fastest)
@@ -142,7 +143,9 @@ class Engine:
     def _add_traces(self, length: int) -> None:
         """One over the whole run, and one over its first instants if the loop is too fast for that one."""
         duration, output_step = self.run.duration, self.run.output.period
-        if self.period or not self.run.adaptive:  # on instants that the steps land on anyway
+        if self.loop.scenario.simulation.implicit:  # long steps were asked for
+            fine = coarse = output_step * math.ceil(duration / length / output_step)
+        elif self.period or not self.run.adaptive:  # on instants that the steps land on anyway
             fine = self.period or output_step / math.ceil(output_step / self.run.longest_step - 1e-6)
             coarse = fine * math.ceil(duration / fine / length)
         else:

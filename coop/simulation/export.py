@@ -11,6 +11,7 @@ from coop.kernel.chain import rigid_dynamics
 from coop.kernel.symmetric import Symmetric
 from coop.robot.description import z_along
 from coop.robot.robot import Robot
+from coop.simulation.segments import flexible_mechanism
 from coop.team.team import Team
 
 GRASP_RADIUS = 0.1  # m: a compliant grasp's default angular stiffness is its stiffness times the square of this
@@ -58,6 +59,7 @@ def mechanism(robot: Robot, span: slice, q: np.ndarray, v: np.ndarray, a: np.nda
         mobile=robot.mobile,
         wheeled=robot.wheeled,
         start=span.start,
+        joints=n,
         q=q[span],
         v=v[span],
         a=a[span],
@@ -71,12 +73,17 @@ def mechanism(robot: Robot, span: slice, q: np.ndarray, v: np.ndarray, a: np.nda
     return record
 
 
-def system(team: Team, robots_of: kernel.System | None = None) -> kernel.System:
+def system(team: Team, robots_of: kernel.System | None = None, flexible: bool = False) -> kernel.System:
     """A team's records. With `robots_of`, it has its own object and grasps, but the robots of that system."""
     controller, n = team.scenario.controller, len(team.joint_names)
     if robots_of is None:
         q, v, a = np.zeros((3, n))
-        robots = [mechanism(robot, span, q, v, a) for robot, span in zip(team.robots, team.slices)]
+        robots = [
+            flexible_mechanism(robot, flexure, span.start, modes.start)
+            if flexible and flexure.size
+            else mechanism(robot, span, q, v, a)
+            for robot, flexure, span, modes in zip(team.robots, team._flexures, team.slices, team.mode_slices)
+        ]
     else:
         q, v, a, robots = robots_of.q, robots_of.v, robots_of.a, [grasp.robot for grasp in robots_of.grasps]
     grasps = [kernel.Grasp(robot=robot, orientation=np.eye(3)) for robot in robots]
@@ -100,10 +107,12 @@ def system(team: Team, robots_of: kernel.System | None = None) -> kernel.System:
 
 def plant(team: Team) -> kernel.System:
     """A system with the springs and the work space that forward dynamics needs."""
-    records = system(team)
+    records = system(team, flexible=True)
+    records.modes, records.mode_rates, records.mode_accelerations = np.zeros((3, len(team.mode_names)))
+    records.beams = [link.beam for grasp in records.grasps for link in grasp.robot.links if link.flexible]
     records.force, records.inertia = np.zeros(len(records.q)), Symmetric()
     for grasp, robot in zip(records.grasps, team.robots):
-        n, spec = robot.size, robot.spec.grasp
+        n, spec = len(grasp.robot.q), robot.spec.grasp
         grasp.factor, grasp.reduced_jacobian, grasp.mobility = np.zeros((n, n)), np.zeros((n, 6)), Symmetric()
         grasp.reduced_force, grasp.reduced_axle = np.zeros((2, n))
         if spec.stiffness is not None and spec.damping is not None:

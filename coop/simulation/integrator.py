@@ -74,12 +74,15 @@ def fastest_rate(loop: Loop, t: float, x: np.ndarray) -> float:
         growth.append(math.log(size))
     friction = 0.0
     if loop.drives.coulomb.any():  # it is stiff only while a joint sticks, which may not be now
-        mobility = np.concatenate([np.diag(np.linalg.inv(grasp.robot.mass_matrix)) for grasp in loop.plant.grasps])
+        robots = [grasp.robot for grasp in loop.plant.grasps]
+        mobility = np.concatenate([np.diag(np.linalg.inv(robot.mass_matrix))[: robot.joints] for robot in robots])
         friction = float((mobility * loop.drives.coulomb).max() / loop.drives.slip_speed)
     return max(math.exp(sum(growth[4:]) / len(growth[4:])), friction)
 
 
-def choose(rate: float, step: float | None, states: int) -> Method:
+def choose(rate: float, step: float | None, states: int, implicit: bool) -> Method:
+    if implicit and states <= MAX_IMPLICIT_STATES:
+        return ROSENBROCK
     if step is not None and step * rate <= RK4.reach:
         return RK4
     return ROSENBROCK if rate > STIFF and states <= MAX_IMPLICIT_STATES else DORMAND_PRINCE
@@ -93,11 +96,16 @@ def install(stepper: Stepper, method: Method, loop: Loop, fastest: float) -> Non
     # Velocities are held ten times less tightly than positions, and the sensors' newtons far less.
     tolerance = np.full(size, 10 * loop.scenario.simulation.tolerance)
     tolerance[:n] /= 10
-    tolerance[n : 2 * n] *= (slack := min(max(fastest / 200, 1.0), 5.0))  # a fast loop soon forgets a speed
+    slack, modes, first = min(max(fastest / 200, 1.0), 5.0), len(loop.plant.modes), loop.record.first_mode
+    if modes and method.gamma is None:  # in a vibration, an error in speed is one in position times the frequency
+        slack = min(max(fastest / 10, 1.0), 100.0)
+    tolerance[n : 2 * n] *= slack  # a fast loop soon forgets a speed
+    tolerance[first : first + modes] /= 10
+    tolerance[first + modes : first + 2 * modes] *= slack
     if loop.plant.has_load:
         tolerance[2 * n : 2 * n + 7] /= 10
         tolerance[2 * n + 7 : 2 * n + 13] *= slack
-        tolerance[2 * n + 13 : size - len(loop.belief.state)] *= 1e4
+        tolerance[first + 2 * modes : size - len(loop.belief.state)] *= 1e4
     stepper.tolerance = tolerance
     if method.gamma is None:
         stepper.attempt = explicit_step

@@ -24,6 +24,7 @@ from coop.kernel.resolution import resolve
 from coop.kernel.symmetric import Symmetric
 from coop.scenario.scenario import Scenario
 from coop.simulation import export
+from coop.simulation.settling import settle
 from coop.simulation.trajectory import build_trajectory, moving_start
 from coop.team.coupling import Coupling
 from coop.team.mistakes import likely_mistakes
@@ -52,7 +53,7 @@ class Loop:
             if not exact:
                 self.warnings.append("the team cannot move at the reference's start velocity: it starts at the nearest")
             self._wire(law.reads_wrench and self.team.body is not None)
-            self._set_state(np.r_[self.pack(start), self._wrench_at_rest()])
+            self._set_state(np.r_[self.pack(self.bent(start)), self._wrench_at_rest()])
             self._attach(law)
 
     def _wire(self, sensing: bool) -> None:
@@ -61,7 +62,8 @@ class Loop:
         self.plant = export.plant(team)
         self.plant.stabilisation = min(STABILISATION, 0.5 / (self.scenario.simulation.step or 1e-3))
         self.noisy = any(vars(spec.noise).values())
-        own_model = self.noisy or self.believed.robots is not team.robots
+        first_mode = 2 * n + 13 * (team.body is not None)
+        own_model = self.noisy or bool(team.mode_names) or self.believed.robots is not team.robots
         self.belief = self._make_belief(export.system(self.believed, None if own_model else self.plant))
         with located("plant"):
             viscous, coulomb = (
@@ -81,9 +83,10 @@ class Loop:
         self.record = ClosedLoop(
             derivative=derivative,
             plant=self.plant,
+            first_mode=first_mode,
             forward_dynamics=forward_dynamics,
             drives=self.drives,
-            sensors=Sensors(start=2 * n + 13, bandwidth=sensing / spec.sensor_time_constant),
+            sensors=Sensors(start=first_mode + 2 * len(team.mode_names), bandwidth=sensing / spec.sensor_time_constant),
             belief=self.belief,
             own_model=own_model,
             law=NO_LAW,
@@ -98,6 +101,8 @@ class Loop:
         return helpers.Belief(
             system=model,
             trajectory=self.trajectory,
+            modes=self.plant.modes,
+            mode_rates=self.plant.mode_rates,
             posture_kp=spec.posture_kp,
             posture_kd=spec.posture_kd,
             damping_threshold=spec.damping_threshold,
@@ -174,18 +179,27 @@ class Loop:
     def _set_state(self, x: np.ndarray) -> None:
         self.x, self.record.x, self.record.rate = x, x.copy(), np.zeros(len(x))
 
+    def bent(self, state: State) -> State:
+        """A state of the rigid team, with its beams as the scenario says that they start."""
+        if not self.team.mode_names or self.scenario.plant.beams_start == "straight":
+            return state
+        settled = settle(self.team, state)
+        if settled is None:
+            self.warnings.append("the beams have no stable rest under their load, so they start straight")
+        return settled or state
+
     def pack(self, state: State) -> np.ndarray:
         """The mechanical part of x."""
-        if self.team.body is None:
-            return np.r_[state.q, state.v]
-        return np.r_[state.q, state.v, state.position, pin.Quaternion(state.rotation).coeffs(), state.twist]
+        modes = [part if len(part) else np.zeros(len(self.plant.modes)) for part in (state.modes, state.mode_rates)]
+        body = [state.position, pin.Quaternion(state.rotation).coeffs(), state.twist] if self.plant.has_load else []
+        return np.concatenate([state.q, state.v, *body, *modes])
 
     def unpack(self, x: np.ndarray) -> State:
-        n = len(self.plant.q)
-        q, v, rest = x[:n].copy(), x[n : 2 * n].copy(), x[2 * n :].copy()
+        n, m, first = len(self.plant.q), len(self.plant.modes), self.record.first_mode
+        q, v, body, modes, rates, _ = np.split(x.copy(), [n, 2 * n, first, first + m, first + 2 * m])
         if self.team.body is None:
-            return State(q, v)
-        return State(q, v, rest[:3], pin.Quaternion(rest[3:7]).normalized().matrix(), rest[7:13])
+            return State(q, v, modes=modes, mode_rates=rates)
+        return State(q, v, body[:3], pin.Quaternion(body[3:7]).normalized().matrix(), body[7:], modes, rates)
 
     def evaluate(self, t: float, x: np.ndarray) -> np.ndarray:
         """ẋ. The kernel's records are left describing this instant."""
@@ -196,7 +210,8 @@ class Loop:
 
     def event_times(self) -> list[float]:
         """When a push begins or ends, a robot lets go, or the reference's smoothness changes."""
-        times = [t for push in self.scenario.plant.pushes for t in (push.start, push.end)]
+        times: list[float | None] = [t for push in self.scenario.plant.pushes for t in (push.start, push.end)]
+        times += [self.scenario.reference.until]
         times += [robot.grasp.release_time for robot in self.scenario.robots] + (self.scenario.reference.times or [])
         if self.scenario.reference.type == "table":
             times += self.trajectory.path.breaks[-2:].tolist()

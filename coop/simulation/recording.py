@@ -6,6 +6,7 @@ import numpy as np
 
 from coop.errors import InputError
 from coop.kernel.monitor import Monitor, Samples, Watch, save, watch
+from coop.robot.flexure import SMALL_DEFLECTION
 from coop.simulation import export
 from coop.simulation.loop import Loop
 
@@ -23,7 +24,8 @@ def _widths(loop: Loop) -> dict[str, int]:
     if loop.plant.has_load:
         widths |= {"object_position": 3, "object_quaternion": 4, "object_twist": 6, "object_acceleration": 6}
         widths |= {"wrench": 6 * l, "internal_wrench": 6 * l, "grasp_gap": l}
-    return widths | {"signals": len(loop.law.signals)}
+    widths |= dict.fromkeys(("modes", "mode_rates"), len(loop.plant.modes))
+    return widths | {"tip_deflection": 2 * len(loop.plant.beams), "signals": len(loop.law.signals)}
 
 
 def _samples(loop: Loop, count: int) -> Samples:
@@ -59,6 +61,7 @@ def make_monitor(loop: Loop, count: int) -> Monitor:
         grasp_force=_watch(payloads),
         tipping=_watch(np.zeros(l)),
         singularity=_watch(np.full(l, -loop.scenario.controller.damping_threshold)),
+        bending=_watch(np.array([SMALL_DEFLECTION * beam.places[-1] for beam in loop.plant.beams])),
         footprints=footprints,
         margins=np.zeros(l),
         reaches=export.reaches(team, loop.plant),
@@ -77,6 +80,11 @@ def read_arrays(loop: Loop, samples: Samples) -> dict[str, np.ndarray]:
         arrays["object_quaternion"] /= np.linalg.norm(arrays["object_quaternion"], axis=1, keepdims=True)
         for name in ("wrench", "internal_wrench"):
             arrays[name] = arrays[name].reshape(count, len(team.robots), 6)
+    if team.mode_names:
+        arrays["tip_deflection"] = arrays["tip_deflection"].reshape(count, len(team.beam_names), 2)
+        arrays["mode_names"], arrays["beam_names"] = np.array(team.mode_names), np.array(team.beam_names)
+    else:
+        del arrays["modes"], arrays["mode_rates"], arrays["tip_deflection"]
     signals, column = arrays.pop("signals"), 0
     for name, shape in loop.law.signal_shapes.items():
         values, column = signals[:, column : column + math.prod(shape)], column + math.prod(shape)

@@ -46,11 +46,12 @@ def _growth(engine: Engine) -> Growth:
     """What follows the last push shows the loop's own motion best, if there is enough of it."""
     traces, diverged = error_traces(engine), has_diverged(engine)
     last = max((t for push in engine.loop.scenario.plant.pushes if (t := push.end) and t < 0.8 * engine.t), default=0)
-    if last and not diverged:
+    flexible = bool(engine.loop.team.mode_names)
+    if last and not diverged and not flexible:
         after = measure_growth([ErrorTrace(t.spacing, t.values[math.ceil(last / t.spacing) :]) for t in traces])
         if after.verdict != "undecided":
             return after
-    return measure_growth(traces, diverged)
+    return measure_growth(traces, diverged, flexible=flexible)
 
 
 def collect(engine: Engine) -> Result:
@@ -76,6 +77,8 @@ def _reason(engine: Engine) -> str | None:
         return "the error passed " + (
             f"{run.max_distance:g} m" if monitor.distance > run.max_distance else f"{run.max_angle:g} rad"
         )
+    if engine.status == kernel.BENT:
+        return f"a link bent by over {kernel.FOLDED:.0%} of its length"
     if engine.status == kernel.RUNAWAY:
         return "the joints' speeds or accelerations ran away"
     return "the state stopped being finite" if engine.status == kernel.NOT_FINITE else None
@@ -101,6 +104,7 @@ def summarise(engine: Engine, growth: Growth) -> Summary:
         peak_grasp_force=_finite(monitor.grasp_force.peak.max()),
         peak_internal_force=_finite(monitor.internal_force.peak.max()),
         min_tip_margin=-float(tipping) if math.isfinite(tipping) else None,
+        peak_deflection=_finite(monitor.peak_deflection),
         limit_violations=sum(map(len, limit_violations(team, monitor))),
         reason=_reason(engine),
         open_loop=engine.loop.open,

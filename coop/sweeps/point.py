@@ -34,7 +34,8 @@ def _judge(engine: Engine) -> Growth:
     traces = error_traces(engine)
     growth, size = measure_growth(traces, has_diverged(engine)), traces[0].size
     died_away = growth.verdict == "stable" and size[len(size) // 2 :].max() < 0.03 * size[0]
-    if has_diverged(engine) or died_away or (growth.exact and growth.verdict != "undecided"):
+    flexible = bool(engine.loop.team.mode_names)
+    if has_diverged(engine) or (not flexible and (died_away or (growth.exact and growth.verdict != "undecided"))):
         return growth
     twin = _finish(excite(engine.loop.scenario))
     differences = [
@@ -42,7 +43,7 @@ def _judge(engine: Engine) -> Growth:
         for own, other in zip(traces, error_traces(twin))
         if own.spacing == other.spacing
     ]
-    return measure_growth(differences, free=True)
+    return measure_growth(differences, free=True, flexible=flexible)
 
 
 def _curve(engine: Engine) -> list[list[float]]:

@@ -26,6 +26,7 @@ METRICS = (
     "peak_internal_force",
     "max_grasp_gap",
     "min_tip_margin",
+    "peak_deflection",
     "limit_violations",
 )
 COLUMNS = ("status", "verdict", *METRICS, "reason")

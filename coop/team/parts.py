@@ -16,6 +16,8 @@ class State:
     position: np.ndarray = field(default_factory=lambda: np.zeros(3))
     rotation: np.ndarray = field(default_factory=lambda: np.eye(3))
     twist: np.ndarray = field(default_factory=lambda: np.zeros(6))
+    modes: np.ndarray = field(default_factory=lambda: np.zeros(0))  # of any flexible links; empty is straight
+    mode_rates: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,7 +35,12 @@ def joint_path(team: Team) -> Path:
         rising = polynomials.get(long_name, polynomials.get(name, [0.0]))
         row[-len(rising) :] = rising[::-1]
         row[-1] += start
-    return Path(np.array([0.0, FOREVER]), coefficients)
+    until = team.scenario.reference.until
+    if until is None or coefficients.shape[2] < 3:
+        return Path(np.array([0.0, FOREVER]), coefficients)
+    coasting = np.zeros_like(coefficients)
+    coasting[0, :, -2:] = [(np.polyval(np.polyder(row), until), np.polyval(row, until)) for row in coefficients[0]]
+    return Path(np.array([0.0, until, FOREVER]), np.concatenate([coefficients, coasting]))
 
 
 def waypoint_path(spec: ReferenceSpec) -> Path:

@@ -4,15 +4,18 @@ import copy
 import dataclasses
 import functools
 import itertools
+import math
 import os
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pinocchio as pin
 
 from coop.errors import InputError, choices, located
-from coop.robot.description import Description, box_inertia, is_physical, placement
+from coop.robot.description import Description, Link, box_inertia, is_physical, placement
+from coop.robot.flexure import Flexure, flexure_of
 from coop.robot.formats import read_description
-from coop.robot.robot import Robot
+from coop.robot.robot import Robot, pinocchio_inertia
 from coop.scenario.scenario import Scenario
 from coop.scenario.schema import ModelSpec, ObjectSpec, RobotSpec
 from coop.team.assembly import assemble
@@ -20,12 +23,16 @@ from coop.team.coupling import Coupling
 from coop.team.parts import Body, Grasp, State
 from coop.validation import inertia_tensor
 
+if TYPE_CHECKING:
+    from coop.simulation.dynamics import Dynamics
+
 
 class Team:
     """The mechanics of a scenario.
 
     `joint_names` names the n coordinates, and `slices[i]` picks out robot i's. `start` is the State at t = 0, at rest.
     `lower`, `upper`, `speed_limit` and `torque_limit` have n entries, infinite where there is no limit.
+    `mode_names` and `mode_slices` do the same for the modes of any flexible links, which `beam_names` names.
     """
 
     def __init__(self, scenario: Scenario) -> None:
@@ -39,8 +46,11 @@ class Team:
                 self.start = State(np.concatenate(starts), np.zeros(sum(map(len, starts))))
             else:
                 self._take_hold(scenario.object)
-        ends = list(itertools.accumulate(robot.size for robot in self.robots))
-        self.slices = [slice(end - robot.size, end) for robot, end in zip(self.robots, ends)]
+            self.slices = _slices([robot.size for robot in self.robots])
+            self._flexures = [self._flexure(i) for i in range(len(self.robots))]
+        self.mode_slices = _slices([flexure.size for flexure in self._flexures])
+        self.mode_names = [f"{flexure.robot.name}/{name}" for flexure in self._flexures for name in flexure.names]
+        self.beam_names = [f"{flexure.robot.name}/{span.link}" for flexure in self._flexures for span in flexure.spans]
         self.joint_names = [f"{robot.name}/{name}" for robot in self.robots for name in robot.names]
         self.lower, self.upper, self.speed_limit, self.torque_limit = (
             np.concatenate([getattr(robot, limit) for robot in self.robots])
@@ -61,8 +71,26 @@ class Team:
         q = np.concatenate(starts)
         self.start = State(q, np.zeros(len(q)), X_WC.translation.copy(), X_WC.rotation.copy())
 
+    def _flexure(self, i: int) -> Flexure:
+        """A beam's modes are shaped for the whole object, or through a ball joint for its mass."""
+        robot, carried = self.robots[i], np.zeros((6, 6))
+        if not any(link.beam for link in robot.links.values()):
+            return flexure_of(robot, robot.start, carried, math.inf)
+        if self.body is not None:
+            grasp, body = self.grasps[i], Link("object", self.body.mass, np.zeros(3), self.body.inertia)
+            whole = pinocchio_inertia(body).se3ActionInverse(pin.SE3(grasp.rotation, grasp.position)).matrix()
+            carried[: grasp.rows, : grasp.rows] = whole[: grasp.rows, : grasp.rows]
+        with located(f"robots[{i}] ({robot.name})"):
+            return flexure_of(robot, self.start.q[self.slices[i]], carried, self.scenario.plant.stiffness_scale)
+
+    def dynamics(self, robot: int = 0) -> "Dynamics":
+        """The compiled dynamics of one robot, its flexible links included."""
+        from coop.simulation.dynamics import Dynamics
+
+        return Dynamics._of(self.robots[robot], self._flexures[robot])
+
     def coupling(self, state: State | None = None) -> Coupling:
-        """The model's matrices at a state; by default, the start."""
+        """The rigid model's matrices at a state; by default, the start."""
         return Coupling(self.robots, self.body, self.grasps, state or self.start)
 
     @property
@@ -101,6 +129,10 @@ class Team:
         return team
 
 
+def _slices(sizes: list[int]) -> list[slice]:
+    return [slice(end - size, end) for size, end in zip(sizes, itertools.accumulate(sizes))]
+
+
 def _build_robot(scenario: Scenario, index: int) -> Robot:
     spec = scenario.robots[index]
     with located(f"robots[{index}] ({spec.name})"):
@@ -128,7 +160,7 @@ def _believed_robots(robots: list[Robot], model: ModelSpec) -> list[Robot]:
             )
 
     def masses(robot: Robot) -> dict[str, float]:
-        scaled = {name: link.mass * model.link_mass_scale for name, link in robot.links.items()}
+        scaled = {name: link.straight.mass * model.link_mass_scale for name, link in robot.links.items()}
         return {name: given.get(f"{robot.name}/{name}", given.get(name, mass)) for name, mass in scaled.items()}
 
     return [Robot(robot.spec, robot.description, masses(robot)) for robot in robots]

@@ -7,9 +7,11 @@ import numpy as np
 
 from coop.errors import InputError
 from coop.robot.description import Shape, z_along
+from coop.robot.flexure import Flexure
 from coop.robot.robot import Robot
 from coop.team.team import Team, cylinder_axis
 from coop.views.meshes import Colour, Part, corners, read_mesh, rod, scaling, solid, unit
+from coop.views.posing import Body, body_of
 
 DARK = (0.2, 0.21, 0.24, 1.0)
 STEEL = (0.72, 0.74, 0.77, 1.0)
@@ -55,36 +57,43 @@ def girth(robot: Robot) -> float:
     return float(np.clip(0.07 * reach, 0.02, 0.2)) if reach else 0.06
 
 
-def arm_parts(robot: Robot, colour: Colour, reader: MeshReader, travel: np.ndarray) -> dict[int, list[Part]]:
-    """The parts on each joint of the Pinocchio model. `travel` has the model's configurations in the run."""
-    parts: dict[int, list[Part]] = {}
-    for name, (joint, X) in robot.frames.items():
-        for shape in robot.links[name].visuals:
-            parts.setdefault(joint, []).extend(part.moved(X) for part in reader.parts(shape, colour))
-    for joint, bones in _skeleton(robot, colour, travel).items():
-        parts[joint] = parts.get(joint) or bones
+def arm_parts(flexure: Flexure, colour: Colour, reader: MeshReader, travel: np.ndarray) -> dict[Body, list[Part]]:
+    """The parts on each body, but for the beams that bend. `travel` has the model's configurations in the run."""
+    robot, bending = flexure.robot, {span.link for span in flexure.spans}
+    parts: dict[Body, list[Part]] = {}
+    for name, (_, X) in robot.frames.items():
+        for shape in robot.links[name].visuals if name not in bending else ():
+            parts.setdefault(body_of(flexure, name), []).extend(part.moved(X) for part in reader.parts(shape, colour))
+    for body, bones in _skeleton(flexure, colour, travel).items():
+        parts[body] = parts.get(body) or bones
     return parts
 
 
-def _skeleton(robot: Robot, colour: Colour, travel: np.ndarray) -> dict[int, list[Part]]:
+def _skeleton(flexure: Flexure, colour: Colour, travel: np.ndarray) -> dict[Body, list[Part]]:
     """A rod from each joint to the next, a hub on each that turns and a rail under each that slides."""
-    parts: dict[int, list[Part]] = {}
+    parts: dict[Body, list[Part]] = {}
+    robot, spans = flexure.robot, {span.link: span for span in flexure.spans}
     chain = robot.description.chain(robot.tool)
     for k, joint in enumerate(chain):
         diameter = girth(robot) * (1 - 0.4 * k / len(chain))
-        (parent, X), (child, _) = robot.frames[joint.parent], robot.frames[joint.child]
-        X_PJ = X @ joint.placement
-        bones, origin, axis = parts.setdefault(parent, []), X_PJ[:3, 3], X_PJ[:3, :3] @ joint.axis
-        if np.linalg.norm(origin - X[:3, 3]) > 1e-6:
-            bones += [rod(X[:3, 3], origin, diameter, colour), solid("sphere", diameter, origin, colour)]
-        if child != parent and joint.kind == "prismatic":
-            q = travel[:, child - 1].clip(-100, 100)
+        (parent, X), child, span = robot.frames[joint.parent], body_of(flexure, joint.child), spans.get(joint.parent)
+        X_PJ, start = X @ joint.placement, (span.root @ [span.beam.length, 0, 0, 1])[:3] if span else X[:3, 3]
+        bones, origin, axis = parts.setdefault((parent, child[1]), []), X_PJ[:3, 3], X_PJ[:3, :3] @ joint.axis
+        if np.linalg.norm(origin - start) > 1e-6:
+            bones += [rod(start, origin, diameter, colour), solid("sphere", diameter, origin, colour)]
+        if child[0] != parent and joint.kind == "prismatic":
+            q = travel[:, child[0] - 1].clip(-100, 100)
             bones.append(rod(origin + min(q.min(), 0) * axis, origin + max(q.max(), 0) * axis, 0.6 * diameter, STEEL))
             parts.setdefault(child, []).append(solid("box", 1.3 * diameter, (0, 0, 0), DARK))
-        elif child != parent:
+        elif child[0] != parent:
             half = 0.7 * diameter * joint.axis
             parts.setdefault(child, []).append(rod(-half, half, 1.35 * diameter, DARK))
     return parts
+
+
+def beam_piece(robot: Robot, length: float, colour: Colour) -> list[Part]:
+    """A short, straight part of a beam, about its middle. It overlaps its neighbours, so that a bend shows no gap."""
+    return [rod((-0.53 * length, 0, 0), (0.53 * length, 0, 0), 0.55 * girth(robot), colour)]
 
 
 def wheel(radius: float) -> list[Part]:

@@ -183,6 +183,20 @@ def plot_grasp_gap(result: Result, ax: Any = None) -> Any:
     return draw(result, [_per_robot(result, "gap from tool to grasp point", "m", gap, True)], ax)
 
 
+def plot_deflection(result: Result, ax: Any = None) -> Any:
+    """Each beam's tip, along the y and z axes of its root, where it has modes."""
+    tips = _needs(result, "tip_deflection", "a link with a beam")
+    places: dict[str, list[Curve]] = {}
+    spans = [(i, span) for i, flexure in enumerate(team_of(result)._flexures) for span in flexure.spans]
+    for b, (i, span) in enumerate(spans):
+        for axis in np.flatnonzero(span.beam.modes):
+            name = f"{span.link}, along {'yz'[axis]}"
+            name = name if name in places or len(places) < MOST_ARM_PANELS else "later links"
+            places[name] = [*places.get(name, []), _robot_curve(result, i, tips[:, b, axis])]
+    panels = [Panel(name, "m", curves) for name, curves in places.items()]
+    return draw(result, panels, ax, columns=1 if len(panels) < 3 else 2 if len(panels) == 4 else 3)
+
+
 @dataclass(frozen=True)
 class Plot:
     name: str  # of its files
@@ -193,6 +207,7 @@ class Plot:
 PLOTS: dict[str, tuple[str, Callable[[Result], Any]]] = {
     "tracking": ("Tracking", plot_tracking),
     "error": ("Error", plot_error),
+    "deflection": ("Tip deflections", plot_deflection),
     "torques": ("Joint torques", plot_torques),
     "wheel_torques": ("Wheel torques", plot_wheel_torques),
     "wrenches": ("Grasp wrenches, on the object, in world axes", plot_wrenches),
@@ -208,6 +223,7 @@ def all_plots(result: Result) -> list[Plot]:
     """Every plot that has something to show of this run."""
     arrays, grasps = result.arrays, [robot.grasp for robot in result.scenario.robots]
     wanted = {
+        "deflection": "tip_deflection" in arrays,
         "wheel_torques": "wheel_torque" in arrays,
         "wrenches": "wrench" in arrays,
         "internal_wrenches": "internal_wrench" in arrays,

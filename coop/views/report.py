@@ -91,6 +91,7 @@ def key_figures(result: Result) -> list[tuple[str, str]]:
         ("Peak grasp force", summary.peak_grasp_force if carried else None, "N"),
         ("Peak internal force", summary.peak_internal_force if carried else None, "N"),
         ("Largest grasp gap", summary.max_grasp_gap if carried else None, "m"),
+        ("Largest deflection", summary.peak_deflection or None, "m"),
         ("Least tipping margin", summary.min_tip_margin, "m"),
     )
     return [(label, f"{float(f'{value:.3g}'):g} {unit}") for label, value, unit in listed if value is not None]

@@ -4,16 +4,16 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import pinocchio as pin
 from matplotlib.colors import to_rgba
 from scipy.spatial.transform import Rotation
 
 from coop.errors import InputError
 from coop.result import Result
-from coop.robot.robot import Robot
+from coop.robot.flexure import Flexure
 from coop.team.team import Team
 from coop.views import looks
 from coop.views.meshes import Mesh, Part, corners, scaling, solid, tube
+from coop.views.posing import Poses
 from coop.views.style import robot_colour
 from coop.views.subject import Motion, desired_motion, held, object_motion, team_of
 
@@ -22,6 +22,7 @@ PATH = (0.2, 0.22, 0.26, 1.0)
 TILES = ((0.9, 0.91, 0.925, 1.0), (0.855, 0.87, 0.89, 1.0))
 SKY = (0.985, 0.99, 1.0)
 FARTHEST = 1e6  # m
+BEAM_PIECES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,8 @@ class Scene:
 
 def frames_within(result: Result, poses: int) -> np.ndarray:
     """Evenly spread samples, the first and last among them, that need about this many poses in all."""
-    each = 2 + sum(robot.size + 2 for robot in team_of(result).robots)
+    team = team_of(result)
+    each = 2 + sum(robot.size + 2 for robot in team.robots) + (BEAM_PIECES + 1) * len(team.beam_names)
     count = len(result.t)
     step = max(1, math.ceil(count * each / poses))
     return np.unique(np.append(np.arange(0, count, step), count - 1))
@@ -60,15 +62,17 @@ def build_scene(result: Result, samples: np.ndarray) -> Scene:
     reader, q = looks.MeshReader.for_team(team), held(result.q)[samples].clip(-FARTHEST, FARTHEST)
     colours = [to_rgba(robot_colour(i, len(team.robots))) for i in range(len(team.robots))]
     tools = []
-    for i, (robot, span) in enumerate(zip(team.robots, team.slices)):
-        actors += _robot(f"robots/{i}", robot, q[:, span], colours[i], reader)
+    modes = held(result.modes)[samples].clip(-FARTHEST, FARTHEST) if team.mode_names else np.zeros((len(q), 0))
+    for i, (flexure, span, own) in enumerate(zip(team._flexures, team.slices, team.mode_slices)):
+        actors += _robot(f"robots/{i}", flexure, q[:, span], modes[:, own], colours[i], reader)
         tools.append(actors[-1].motion)
     if team.body is None:
         desired = (q + held(result.error)[samples]).clip(-FARTHEST, FARTHEST)
         for i, (robot, span) in enumerate(zip(team.robots, team.slices)):
             ball = solid("sphere", 1.5 * looks.girth(robot), (0, 0, 0), GHOST)
-            joint, X = robot.frames[robot.tool]
-            ghost = _motion(_joint_poses(robot, desired[:, span], [joint])[joint] @ X)
+            ghost = _motion(
+                Poses(team._flexures[i], desired[:, span], None, [robot.frames[robot.tool][0]]).link(robot.tool)
+            )
             actors.append(Actor(f"ghosts/{i}", [ball], ghost))
         traces, force_scale = [(tool.position, colour) for tool, colour in zip(tools, colours)], None
     else:
@@ -94,32 +98,35 @@ def _motion(poses: np.ndarray) -> Motion:
     return Motion(poses[:, :3, 3].copy(), Rotation.from_matrix(poses[:, :3, :3]))
 
 
-def _joint_poses(robot: Robot, q: np.ndarray, joints: list[int]) -> dict[int, np.ndarray]:
-    data, poses = robot.model.createData(), {joint: np.empty((len(q), 4, 4)) for joint in joints}
-    placements = data.oMi
-    for k, row in enumerate(q):
-        pin.forwardKinematics(robot.model, data, robot.configuration(row))
-        for joint, array in poses.items():
-            array[k] = placements[joint].homogeneous
-    return poses
-
-
-def _robot(name: str, robot: Robot, q: np.ndarray, colour: tuple[float, ...], reader: looks.MeshReader) -> list[Actor]:
-    """The links and wheels, and last the tool."""
-    parts = looks.arm_parts(robot, colour, reader, q @ robot.gearing.T + robot.shift)
-    (base, X_base), (tool, X_tool) = robot.base_frame, robot.frames[robot.tool]
-    parts.setdefault(base, []).extend(part.moved(X_base) for part in looks.base_parts(robot, colour))
-    poses = _joint_poses(robot, q, sorted({*parts, tool}))
-    actors = [Actor(f"{name}/link_{joint}", parts[joint], _motion(poses[joint])) for joint in parts if parts[joint]]
+def _robot(
+    name: str, flexure: Flexure, q: np.ndarray, modes: np.ndarray, colour: tuple[float, ...], reader: looks.MeshReader
+) -> list[Actor]:
+    """The links, beams and wheels, and last the tool."""
+    robot = flexure.robot
+    parts, (base, X_base) = (
+        looks.arm_parts(flexure, colour, reader, q @ robot.gearing.T + robot.shift),
+        robot.base_frame,
+    )
+    parts.setdefault((base, 0), []).extend(part.moved(X_base) for part in looks.base_parts(robot, colour))
+    poses = Poses(flexure, q, modes, [robot.frames[robot.tool][0], *(joint for joint, _ in parts)])
+    actors = [
+        Actor(f"{name}/link_{body[0]}" + f"_{body[1]}" * bool(body[1]), own, _motion(poses.body(body)))
+        for body, own in parts.items()
+        if own
+    ]
+    for b, span in enumerate(flexure.spans):
+        piece = looks.beam_piece(robot, span.beam.length / BEAM_PIECES, colour)
+        sections = poses.beam(b, (np.arange(BEAM_PIECES) + 0.5) / BEAM_PIECES)
+        actors += [Actor(f"{name}/beam_{b}/{k}", piece, _motion(sections[:, k])) for k in range(BEAM_PIECES)]
     if robot.wheeled:
-        body, yaw = _motion(poses[base]), (q[1:, 2] + q[:-1, 2]) / 2
+        body, yaw = _motion(poses.body((base, 0))), (q[1:, 2] + q[:-1, 2]) / 2
         driven = np.cumsum(np.append(0, np.diff(q[:, 0]) * np.cos(yaw) + np.diff(q[:, 1]) * np.sin(yaw)))
         for side, y in (("left", robot.track / 2), ("right", -robot.track / 2)):
             spin = Rotation.from_rotvec(np.outer((driven - y * q[:, 2]) / robot.wheel_radius, (0, 1, 0)))
             motion = Motion(body.position + body.rotation.apply((0, y, robot.wheel_radius)), body.rotation * spin)
             actors.append(Actor(f"{name}/{side}_wheel", looks.wheel(robot.wheel_radius), motion))
     tip = solid("sphere", 0.6 * looks.girth(robot), (0, 0, 0), looks.DARK)
-    return [*actors, Actor(f"{name}/tool", [tip], _motion(poses[tool] @ X_tool))]
+    return [*actors, Actor(f"{name}/tool", [tip], _motion(poses.link(robot.tool)))]
 
 
 def _object(team: Team, reader: looks.MeshReader, actual: Motion, desired: Motion) -> list[Actor]:

@@ -23,6 +23,10 @@ def _columns(result: Result, array: str) -> list[str]:
     if array in ("wrench", "internal_wrench", "wheel_torque"):
         parts = ("left", "right") if array == "wheel_torque" else WRENCH
         return [f"{robot}/{array}/{part}" for robot in robots for part in parts]
+    if array in ("modes", "mode_rates"):
+        return [f"{mode}/{array}" for mode in result.mode_names]
+    if array == "tip_deflection":
+        return [f"{beam}/{array}/{axis}" for beam in result.beam_names for axis in "yz"]
     if array in ("grasp_gap", "tip_margin"):
         return [f"{robot}/{array}" for robot in robots]
     if array in (*errors, "object_position", "object_quaternion", "object_twist", "object_acceleration"):

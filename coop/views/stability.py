@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from coop.analysis.stability import Stability
 from coop.views.style import ALARM, INK, new_figure, series_colour
 
-_MARKERS = {"object": "x", "joint": "x", "self-motion": "o", "sensor": "s", "controller": "^"}
+_MARKERS = {"object": "x", "joint": "x", "self-motion": "o", "sensor": "s", "controller": "^", "bending": "+"}
 
 
 def plot_poles(stability: Stability, ax: Axes | None = None) -> Axes:

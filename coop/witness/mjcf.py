@@ -112,6 +112,7 @@ def omissions(team: Team) -> list[str]:
             r.spec.grasp.stiffness
         ),
         "MuJoCo cannot couple a rotor with a joint that has none": lambda r: _split_armature(r)[0].min() < 0,
+        "a flexible link is written as a rigid one": lambda r: team._flexures[team.robots.index(r)].size,
     }
     named = {reason: [robot.name for robot in team.robots if applies(robot)] for reason, applies in checks.items()}
     return [f"{reason} ({', '.join(names)})" for reason, names in named.items() if names]

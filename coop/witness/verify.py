@@ -148,6 +148,11 @@ def verify(
 
     noisy, scenario = any(vars(scenario.plant.noise).values()), scenario.replace({"plant.noise": None})
     engine = Engine(Loop(scenario))
+    if beams := engine.loop.team.beam_names:
+        raise InputError(
+            f"neither MuJoCo nor Pinocchio has assumed modes, so nothing here can be checked ({', '.join(beams[:6])}); "
+            "--set plant.stiffness_scale=inf checks the rigid team"
+        )
     fastest = engine.fastest
     engine.advance()
     result, loop = collect(engine), engine.loop

@@ -1,0 +1,51 @@
+"""coop modes"""
+
+import json
+import math
+from typing import Annotated
+
+import typer
+
+from coop import files
+from coop.cli import common
+
+MOST_PRINTED = 24
+
+
+def modes(
+    source: Annotated[str, typer.Argument(metavar="ROBOT|SCENARIO", help="A built-in name, or a file.")],
+    spin: Annotated[
+        list[str] | None, typer.Option(metavar="JOINT=SPEED", help="Turn a joint steadily, in rad/s; repeatable.")
+    ] = None,
+    out: common.Out = None,
+    changes: common.Changes = None,
+    no_report: common.NoReport = False,
+    as_json: common.Json = False,
+) -> None:
+    """The natural frequencies and mode shapes of a flexible robot, or of a team with its object, with joints locked."""
+    from coop.scenario.keys import parse_assignment
+
+    folder = common.output_folder(out, source, "_modes")
+    speeds, assignments = (dict(map(parse_assignment, texts or ())) for texts in (spin, changes))
+    with common.working("Finding the modes"):
+        from coop.analysis.vibration import modes as find
+
+        found = find(source, speeds, changes=assignments)
+        files.write_text(files.make_folder(folder) / "modes.json", json.dumps(found.to_dict(), indent=2) + "\n")
+        if not no_report:
+            from coop.views.style import save_figure
+            from coop.views.vibration import plot_modes
+
+            save_figure(plot_modes(found)[0].figure, folder, "modes")
+    if as_json:
+        common.print_json(found.to_dict())
+        return
+    rows = [
+        (str(number), f"{hertz:.5g}", f"{math.tau * hertz:.5g}", f"{ratio:.3f}", place)
+        for number, (hertz, ratio, place) in enumerate(zip(found.frequencies, found.damping, found.places), 1)
+    ]
+    common.print_table([("mode", "Hz", "rad/s", "damping", "mostly in"), *rows[:MOST_PRINTED]])
+    if len(rows) > MOST_PRINTED:
+        print(f"  and {len(rows) - MOST_PRINTED} more, in modes.json")
+    common.print_warnings(found.warnings)
+    print(f"Results are in {folder}")

@@ -1,0 +1,98 @@
+"""One robot's compiled dynamics, for use outside a run."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from coop.errors import InputError
+from coop.kernel.compiler import invoke
+from coop.kernel.flexible import flexible_dynamics, inverse_dynamics
+from coop.kernel.system import GRAVITY
+from coop.robot.flexure import Flexure
+from coop.robot.robot import Robot
+from coop.scenario.scenario import Scenario, load_scenario
+from coop.simulation.segments import flexible_mechanism
+from coop.team.team import Team
+
+
+def robot_alone(robot: str | os.PathLike[str], changes: Mapping[str, Any] | None = None) -> Scenario:
+    """A scenario of one robot on a fixed base. `changes` are to the keys of its table."""
+    table = {"name": "robot", "model": os.fspath(robot), "base": {"type": "fixed"}}
+    keys = {f"robots[0].{key}": value for key, value in (changes or {}).items()}
+    return load_scenario({"duration": 1.0, "robots": [table]}, keys)
+
+
+class Dynamics:
+    """M(q) q̈ + h(q, q̇) = τ + Jᵀ F, for a chain of rigid and flexible links.
+
+    q has the `joints` joint coordinates and then the modes, as `names` says. h holds the beams' stiffness and damping,
+    but no joint friction. F acts on the tool, in world axes, force first. Wheels are taken as free to slide.
+    """
+
+    def __init__(self, robot: str | os.PathLike[str], changes: Mapping[str, Any] | None = None) -> None:
+        """`robot` is a built-in name or a file. `changes` sets keys of a scenario's robot table, such as `tool`."""
+        team = Team(robot_alone(robot, changes))
+        self._build(team.robots[0], team._flexures[0])
+
+    @classmethod
+    def _of(cls, robot: Robot, flexure: Flexure) -> "Dynamics":
+        dynamics = cls.__new__(cls)
+        dynamics._build(robot, flexure)
+        return dynamics
+
+    def _build(self, robot: Robot, flexure: Flexure) -> None:
+        self.names, self.joints = robot.names + flexure.names, robot.size
+        self._record, self._rotors = flexible_mechanism(robot, flexure), np.nonzero(robot.armature)
+        self._rotor_inertia = robot.armature[self._rotors]
+
+    def _checked(self, name: str, value: ArrayLike, size: int | None = None) -> ArrayLike:
+        if np.shape(value) not in ((), (size or len(self.names),)):
+            raise InputError(f"{name} needs {size or len(self.names)} numbers, not shape {np.shape(value)}")
+        return value
+
+    def _evaluate(self, q: ArrayLike, v: ArrayLike = 0.0) -> Any:
+        self._record.q[:], self._record.v[:] = self._checked("q", q), self._checked("v", v)
+        invoke(flexible_dynamics, self._record)
+        return self._record
+
+    def inverse_dynamics(self, q: ArrayLike, v: ArrayLike, a: ArrayLike, wrench: ArrayLike = 0.0) -> np.ndarray:
+        """τ, in time linear in the number of links. A motion that the joints alone can make has zeros for the modes."""
+        record = self._record
+        record.q[:], record.v[:], record.a[:] = self._checked("q", q), self._checked("v", v), self._checked("a", a)
+        record.support = self._checked("wrench", wrench, 6)  # type: ignore[assignment]
+        invoke(inverse_dynamics, record)
+        if not len(self._rotor_inertia):
+            return record.bias.copy()
+        rows, columns = self._rotors
+        return record.bias + np.bincount(rows, self._rotor_inertia * record.a[columns], len(self.names))
+
+    def forward_dynamics(self, q: ArrayLike, v: ArrayLike, torque: ArrayLike, wrench: ArrayLike = 0.0) -> np.ndarray:
+        """q̈. `torque` is for the joints, or for all coordinates."""
+        record, force = self._evaluate(q, v), np.zeros(len(self.names))
+        size = self.joints if np.size(torque) in (1, self.joints) else len(force)
+        force[:size] = self._checked("torque", torque, size)
+        pushed = record.jacobian @ np.broadcast_to(self._checked("wrench", wrench, 6), 6)
+        return np.linalg.solve(record.mass_matrix, force + pushed - record.bias)
+
+    def mass_matrix(self, q: ArrayLike) -> np.ndarray:
+        return self._evaluate(q).mass_matrix.copy()
+
+    def jacobian(self, q: ArrayLike) -> np.ndarray:
+        """6 × n: the tool's twist, at the tool, in world axes."""
+        return self._evaluate(q).jacobian.T.copy()
+
+    def tool_pose(self, q: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Its position and its rotation matrix."""
+        record = self._evaluate(q)
+        return record.tool_position.copy(), record.tool_rotation.T.copy()
+
+    def energy(self, q: ArrayLike, v: ArrayLike) -> float:
+        """Kinetic, gravitational and elastic."""
+        record = self._evaluate(q, v)
+        beams = [link.beam for link in record.links if link.flexible]
+        height = sum(body.first_moment[2] for body in record.links + beams)
+        strain = sum(beam.stiffness @ beam.q**2 for beam in beams)
+        return float(record.v @ record.mass_matrix @ record.v + strain) / 2 + GRAVITY * float(height)

@@ -1,0 +1,43 @@
+"""Where a robot's bodies are, with its beams bent."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pinocchio as pin
+
+from coop.robot.flexure import Flexure
+
+Body = tuple[int, int]  # a joint of the Pinocchio model, and how many beams lie before the body
+
+
+def body_of(flexure: Flexure, link: str) -> Body:
+    return flexure.robot.frames[link][0], flexure.stage[link]
+
+
+class Poses:
+    """Over K samples of the joints and the modes; straight if there are no modes."""
+
+    def __init__(self, flexure: Flexure, q: np.ndarray, modes: np.ndarray | None, joints: Iterable[int]) -> None:
+        robot, self.flexure = flexure.robot, flexure
+        self._modes = np.zeros((len(q), flexure.size)) if modes is None else modes
+        self._joints = {j: np.empty((len(q), 4, 4)) for j in {*joints, *(span.joint for span in flexure.spans)}}
+        data = robot.model.createData()
+        placements = data.oMi
+        for k, row in enumerate(q):
+            pin.forwardKinematics(robot.model, data, robot.configuration(row))
+            for joint, array in self._joints.items():
+                array[k] = placements[joint].homogeneous
+        self._corrections = flexure.corrections(self._joints, self._modes)
+
+    def body(self, body: Body) -> np.ndarray:
+        """K × 4 × 4, of the joint's frame as that body carries it."""
+        joint, stage = body
+        return self._corrections[stage] @ self._joints[joint] if stage else self._joints[joint]
+
+    def link(self, name: str) -> np.ndarray:
+        return self.body(body_of(self.flexure, name)) @ self.flexure.robot.frames[name][1]
+
+    def beam(self, index: int, places: np.ndarray) -> np.ndarray:
+        """K × P × 4 × 4: a beam's cross-sections, at fractions of its length."""
+        span = self.flexure.spans[index]
+        return (self.body((span.joint, index)) @ span.root)[:, None] @ span.poses(self._modes[:, span.modes], places)
