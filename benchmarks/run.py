@@ -209,7 +209,7 @@ def flexible() -> None:
     ours, theirs = np.min(turns, axis=0)
     detail = (
         f"{ours:.4f} s, off by {off(own_tip(coop.simulate(quick))):.2g} % (implicit, {quick.simulation.tolerance:g}) "
-        f"against {theirs:.3f} s, off by {off(runs[mesh][1]):.2g} % ({mesh[0]} element a link, {1e3 * mesh[1]:.3g} ms); "
+        f"against {theirs:.3f} s, off by {off(runs[mesh][1]):.2g} % ({mesh[0]} per link, {1e3 * mesh[1]:.3g} ms); "
         f"by default ours takes {best(lambda: coop.simulate(scenario)):.3f} s"
     )
     report("the five-link arm, times Exudyn", theirs / ours, "≥ 8", detail)

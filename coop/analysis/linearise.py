@@ -1,8 +1,8 @@
 """The closed loop, linearised at one instant with time frozen.
 
-Frozen poles depend on the coordinates. These are the error and its rate in the free directions, the self-motions and
-their rates, any modes of bending, and the states of the sensors and the law. Only perturbations that keep every grasp and wheel constraint
-are taken, so the modes of constraint stabilisation never appear.
+Frozen poles depend on the coordinates. These are the error and its rate in the free directions, any modes of bending,
+the self-motions and their rates, and the states of the sensors and the law. Only perturbations that keep every grasp
+and wheel constraint are taken, so the modes of constraint stabilisation never appear.
 """
 
 from collections.abc import Callable

@@ -38,7 +38,7 @@ def closed_form_margin(scenario: Scenario, values: Mapping[str, np.ndarray]) -> 
 
 
 def linearised_growth(scenario: Scenario, changes: Mapping[str, Any]) -> float:
-    """The real part of the slowest pole of the error or of bending, or of any pole that grows. NaN if it cannot be had."""
+    """The real part of the slowest pole of the error or of bending, or of any that grows. NaN if it cannot be had."""
     try:
         point = scenario.replace(changes)
         poles, kinds = margins.modes(operating_point(point, 0.0)[0], point.controller.rate, point.controller.delay)

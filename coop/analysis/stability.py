@@ -23,9 +23,9 @@ SEARCH_STEP = 0.01
 class Stability:
     """The loop's poles at `time`, in 1/s and slowest first, under the scenario's own control rate and delay.
 
-    `kinds` says of each whether it belongs to the object (with none, the joints), a link's bending, a self-motion, a sensor or the
-    controller. `min_rate` (Hz, with no delay) and `max_delay` (s, under continuous control) are None if the loop is
-    unstable even without them.
+    `kinds` says of each whether it belongs to the object (with none, the joints), a link's bending, a self-motion, a
+    sensor or the controller. `min_rate` (Hz, with no delay) and `max_delay` (s, under continuous control) are None if
+    the loop is unstable even without them.
     """
 
     stable: bool

@@ -54,7 +54,7 @@ class Progress:
             self._bar.reset(self._task, description=text, total=1.0)
 
     def compiling(self) -> None:
-        text = "Compiling (about 25 s on first use; the kernel is then kept)"
+        text = "Compiling the parts that this needs (25 s at most; they are then kept)"
         if self._bar:
             self._bar.update(self._task, description=text)
         elif not self._compiling:

@@ -87,8 +87,8 @@ class Flexure:
         plane = assumed_modes(beam.length, beam.mass_per_length, stiffness, inertia, beam.modes[axis])
         for frequency in plane.frequencies[(plane.frequencies < FREQUENCIES[0]) | (plane.frequencies > FREQUENCIES[1])]:
             raise InputError(
-                f"the beam of {name}: a stiffness of {stiffness:g} N·m² gives it a mode at {frequency:.3g} rad/s, outside "
-                f"{FREQUENCIES[0]:g} to {FREQUENCIES[1]:g}; check the units, or for a rigid link set modes = 0"
+                f"the beam of {name}: a stiffness of {stiffness:g} N·m² gives it a mode at {frequency:.3g} rad/s, "
+                f"outside {FREQUENCIES[0]:g} to {FREQUENCIES[1]:g}; check the units, or set modes = 0 for a rigid link"
             )
         return plane
 

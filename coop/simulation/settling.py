@@ -21,7 +21,7 @@ def _tangent(arm: Dynamics, q: np.ndarray, wrench: np.ndarray) -> np.ndarray:
 
 
 def _sag(arm: Dynamics, q: np.ndarray, wrench: np.ndarray, rows: int) -> np.ndarray | None:
-    """Newton's method. `rows` of the tool's pose stay as they are: the joints make up for the sag as far as they can."""
+    """By Newton's method. `rows` of the tool's pose stay: the joints make up for the sag as far as they can."""
     (position, rotation), n = arm.tool_pose(q), arm.joints
     for _ in range(40):
         stiffness, (p, R) = _tangent(arm, q, wrench), arm.tool_pose(q)

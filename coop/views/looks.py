@@ -115,7 +115,10 @@ def base_parts(robot: Robot, colour: Colour) -> list[Part]:
         width = max(min(width, robot.track - 0.3 * robot.wheel_radius), 0.2 * width)
     parts = [solid("box", (length, width, height - clearance), (0, 0, (height + clearance) / 2), colour)]
     if mount[2] > height + 1e-3:
-        parts.append(rod((*mount[:2], height), mount, 1.8 * d, STEEL))
+        beside = abs(mount[0]) > length / 2 or abs(mount[1]) > width / 2  # then the post needs a bracket
+        top = mount * [not beside, not beside, 1]
+        parts.append(rod((*top[:2], height), top, 1.8 * d, STEEL))
+        parts += [rod(top, mount, 1.2 * d, STEEL), solid("sphere", 1.8 * d, top, STEEL)] if beside else []
     if robot.mobile:
         parts.append(solid("box", (0.03 * length, 0.7 * width, 0.2 * height), (length / 2, 0, 0.65 * height), DARK))
     for x in (-0.32 * length, 0.32 * length) if robot.mobile else ():

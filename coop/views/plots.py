@@ -192,7 +192,10 @@ def plot_deflection(result: Result, ax: Any = None) -> Any:
         for axis in np.flatnonzero(span.beam.modes):
             name = f"{span.link}, along {'yz'[axis]}"
             name = name if name in places or len(places) < MOST_ARM_PANELS else "later links"
-            places[name] = [*places.get(name, []), _robot_curve(result, i, tips[:, b, axis])]
+            places[name] = [
+                *places.get(name, [Curve(0 * result.t, "#b4bac2", width=0.8)]),
+                _robot_curve(result, i, tips[:, b, axis]),
+            ]
     panels = [Panel(name, "m", curves) for name, curves in places.items()]
     return draw(result, panels, ax, columns=1 if len(panels) < 3 else 2 if len(panels) == 4 else 3)
 

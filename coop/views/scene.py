@@ -23,6 +23,7 @@ TILES = ((0.9, 0.91, 0.925, 1.0), (0.855, 0.87, 0.89, 1.0))
 SKY = (0.985, 0.99, 1.0)
 FARTHEST = 1e6  # m
 BEAM_PIECES = 10
+PATH_POINTS = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +60,9 @@ def build_scene(result: Result, samples: np.ndarray) -> Scene:
     if not len(result.t):
         raise InputError("this run has no samples to show")
     team, actors = team_of(result), []
-    reader, q = looks.MeshReader.for_team(team), held(result.q)[samples].clip(-FARTHEST, FARTHEST)
+    reader, (q, modes) = looks.MeshReader.for_team(team), _coordinates(result, samples)
     colours = [to_rgba(robot_colour(i, len(team.robots))) for i in range(len(team.robots))]
     tools = []
-    modes = held(result.modes)[samples].clip(-FARTHEST, FARTHEST) if team.mode_names else np.zeros((len(q), 0))
     for i, (flexure, span, own) in enumerate(zip(team._flexures, team.slices, team.mode_slices)):
         actors += _robot(f"robots/{i}", flexure, q[:, span], modes[:, own], colours[i], reader)
         tools.append(actors[-1].motion)
@@ -74,7 +74,7 @@ def build_scene(result: Result, samples: np.ndarray) -> Scene:
                 Poses(team._flexures[i], desired[:, span], None, [robot.frames[robot.tool][0]]).link(robot.tool)
             )
             actors.append(Actor(f"ghosts/{i}", [ball], ghost))
-        traces, force_scale = [(tool.position, colour) for tool, colour in zip(tools, colours)], None
+        traces, force_scale = list(zip(_tool_paths(result, team), colours)), None
     else:
         actors += _object(team, reader, *(_at(m, samples) for m in (object_motion(result), desired_motion(result))))
         traces = [(object_motion(result).position.clip(-FARTHEST, FARTHEST), PATH)]
@@ -86,8 +86,24 @@ def build_scene(result: Result, samples: np.ndarray) -> Scene:
             actors.append(_arrow(f"forces/{i}", tool.position, force[samples, i] / force_scale, length, colour))
     outline = _outline(actors, result.summary.status == "diverged")
     diameter = 0.12 * min(looks.girth(robot) for robot in team.robots)
-    paths = [part for points, colour in traces for part in tube(points, diameter, colour, 4000 // len(traces))]
+    paths = [part for points, colour in traces for part in tube(points, diameter, colour, PATH_POINTS // len(traces))]
     return Scene(result.t[samples], actors, paths, _floor(outline), outline, force_scale, list(reader.faults.values()))
+
+
+def _tool_paths(result: Result, team: Team) -> list[np.ndarray]:
+    """Over more samples than a picture has frames."""
+    samples = np.unique(np.linspace(0, len(result.t) - 1, PATH_POINTS // len(team.robots)).astype(int))
+    q, modes = _coordinates(result, samples)
+    return [
+        Poses(flexure, q[:, span], modes[:, own], [robot.frames[robot.tool][0]]).link(robot.tool)[:, :3, 3]
+        for robot, flexure, span, own in zip(team.robots, team._flexures, team.slices, team.mode_slices)
+    ]
+
+
+def _coordinates(result: Result, samples: np.ndarray) -> list[np.ndarray]:
+    """The joints and the modes."""
+    arrays = result.q, result.arrays.get("modes", result.q[:, :0])
+    return [held(array)[samples].clip(-FARTHEST, FARTHEST) for array in arrays]
 
 
 def _at(motion: Motion, samples: np.ndarray) -> Motion:

@@ -1,6 +1,6 @@
 """Mode shapes, drawn on the robots' outlines."""
 
-import itertools
+import math
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,10 @@ import pinocchio as pin
 from coop.analysis.vibration import Modes
 from coop.team.team import Team
 from coop.views.posing import Poses
-from coop.views.style import GRID, new_figure, robot_colour, shorten
+from coop.views.style import new_figure, robot_colour, shorten
 
-SWING = 0.15  # of the longest beam: the largest motion that is drawn
+VIEWS = ([0, 1], [0, 2], [1, 2])
+SWING = 0.08  # of the team's size: the largest motion that is drawn
 NUDGE = 1e-6
 PLACES = np.linspace(0, 1, 31)
 
@@ -33,35 +34,27 @@ def _outlines(team: Team, shape: np.ndarray) -> list[np.ndarray]:
 
 
 def plot_modes(found: Modes, count: int = 6, ax: Any = None) -> Any:
-    """The lowest modes, enlarged, over the straight team in grey. `ax` has a 3D axes for each."""
+    """The lowest modes, enlarged, over the straight team in grey, each seen from the side that shows it best."""
     team, count = found._team, min(count, len(found.frequencies))
     if ax is None:
-        rows, columns = -(-count // 3), min(count, 3)
-        figure, _ = new_figure(size=(3.8 * columns, 3.5 * rows))
-        figure.clear()
-        ax = np.array([figure.add_subplot(rows, columns, k + 1, projection="3d") for k in range(count)])
+        rows, columns = -(-count // 2), min(count, 2)
+        ax = new_figure(rows, columns, (4.6 * columns, 0.3 + 2.3 * rows))[1].ravel()
+        for spare in ax[count:]:
+            spare.remove()
+        ax = ax[:count]
     rest = _outlines(team, 0 * found.shapes[0])
-    lengths = [span.beam.length for flexure in team._flexures for span in flexure.spans]
-    swing, everything = SWING * max(lengths, default=1.0), np.vstack(rest)
-    colours = itertools.chain((robot_colour(i, len(team.robots)) for i in range(len(team.robots))), ["#99794f"])
-    drawn = list(zip(rest, colours))
+    extent = np.ptp(np.vstack(rest), axis=0)
+    colours = [*(robot_colour(i, len(team.robots)) for i in range(len(team.robots))), "#99794f"]
     for one, shape, frequency, place in zip(np.ravel(ax), found.shapes, found.frequencies, found.places):
         moves = [bent - straight for bent, straight in zip(_outlines(team, NUDGE * shape), rest)]
-        gain = swing / max(float(np.linalg.norm(np.vstack(moves), axis=1).max()), 0.01 * NUDGE)
-        for (line, colour), move in zip(drawn, moves):
-            one.plot(*line.T, color="#b4bac2", linewidth=1.5)
-            one.plot(*(line + gain * move).T, color=colour, linewidth=2.2)
-        low, high = everything.min(axis=0) - 1.3 * swing, everything.max(axis=0) + 1.3 * swing
-        one.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), zlim=(low[2], high[2]))
-        one.set_box_aspect(high - low, zoom=0.9)
-        one.view_init(28, -65 if high[0] - low[0] > high[1] - low[1] else -25)
-        one.set_title(f"{frequency:.4g} Hz, {shorten(place)}", fontsize=10, y=0.97)
-        for axis, name in zip((one.xaxis, one.yaxis, one.zaxis), "xyz"):
-            axis.set_pane_color((1, 1, 1, 0))
-            axis.get_major_locator().set_params(
-                nbins=3 if (high - low)["xyz".index(name)] > 0.3 * (high - low).max() else 1
-            )
-            axis.set_label_text(f"{name} (m)", fontsize=8)
-            axis.labelpad = -4
-        one.tick_params(labelsize=7, pad=-1, grid_color=GRID)
+        sizes = np.abs(np.vstack(moves)).max(axis=0)
+        gain = SWING * extent.max() / max(sizes.max(), 0.01 * NUDGE)
+        shown = [math.hypot(*sizes[view] + 1e-3 * NUDGE) * math.hypot(*extent[view]) for view in VIEWS]
+        view = sorted(VIEWS[np.argmax(shown)], key=lambda axis: (axis == 2, -extent[axis]))
+        for line, move, colour in zip(rest, moves, colours):
+            one.plot(*line[:, view].T, color="#b4bac2", linewidth=1.5)
+            one.plot(*(line + gain * move)[:, view].T, color=colour, linewidth=2.2)
+        one.set(xlabel=f"{'xyz'[view[0]]} (m)", ylabel=f"{'xyz'[view[1]]} (m)")
+        one.set_aspect("equal", "datalim")
+        one.set_title(f"{frequency:.4g} Hz, mostly in {shorten(place)}", fontsize=10)
     return ax
