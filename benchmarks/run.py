@@ -72,11 +72,11 @@ def process(*arguments: str, env: dict | None = None) -> tuple[float, float]:
 
 def carry() -> None:
     """Accuracy is the largest distance of the object from a run with steps of 0.1 ms."""
-    peer = min((peers.run_on_mujoco(CARRY, 20, 20) for _ in range(5)), key=lambda run: run.seconds)
+    peer = peers.run_on_mujoco(CARRY, 20, 20)
     held = {"controller.rate": 1000}
     exact = whole_run({**held, "simulation.step": 1e-4}).error[:-1, :3]
     off = np.abs(peer.errors[::10] - exact).max()
-    print(f"       MuJoCo: {peer.seconds:.3f} s, off by {off:.1g} m, gap {peer.gap:.1g} m")
+    print(f"       MuJoCo is off by {off:.1g} m, gap {peer.gap:.1g} m")
     for name, changes, target in (
         ("carry, continuous control, RK4 at 1 ms", {"simulation.step": 1e-3}, "≥ 8"),
         ("carry, 1 kHz control, RK4 at 1 ms", {**held, "simulation.step": 1e-3}, "≥ 8"),
@@ -84,12 +84,13 @@ def carry() -> None:
     ):
         result, scenario = whole_run(changes), CARRY.replace(changes)
         fixed = "simulation.step" in changes  # then, like the peer, without reading and writing files
-        seconds = best(
-            functools.partial(coop.simulate, scenario) if fixed else functools.partial(whole_run, changes), 15
+        work = functools.partial(coop.simulate, scenario) if fixed else functools.partial(whole_run, changes)
+        seconds, theirs = np.min(
+            [(best(work, 3), peers.run_on_mujoco(CARRY, 20, 20).seconds) for _ in range(9)], axis=0
         )
         off = np.abs(result.error[:-1, :3] - exact * ("controller.rate" in changes)).max()
-        detail = f"{seconds:.4f} s, off by {off:.1g} m, gap {result.summary.max_grasp_gap:.1g} m"
-        report(f"{name}, times MuJoCo", peer.seconds / seconds, target, detail)
+        detail = f"{seconds:.4f} s against {theirs:.3f} s; off by {off:.1g} m, gap {result.summary.max_grasp_gap:.1g} m"
+        report(f"{name}, times MuJoCo", theirs / seconds, target, detail)
 
 
 def python_law() -> None:
@@ -102,8 +103,8 @@ def python_law() -> None:
             return law(s.q, s.v, s.position, s.rotation, s.twist, table[round(s.t * 1000)])
 
     scenario = CARRY.replace({"controller.rate": 1000})
-    ours = best(lambda: coop.simulate(scenario, controller=Lean))
-    theirs = min(peers.run_on_mujoco(CARRY, 20, 20).seconds for _ in range(5))
+    work = functools.partial(coop.simulate, scenario, controller=Lean)
+    ours, theirs = np.min([(best(work, 1), peers.run_on_mujoco(CARRY, 20, 20).seconds) for _ in range(7)], axis=0)
     report("a Python law at 1 kHz, times MuJoCo", theirs / ours, "≥ 1", f"{ours:.3f} s against {theirs:.3f} s")
 
 
@@ -155,7 +156,7 @@ def scaling() -> None:
             "controller.rate": 1000,
         }
 
-    few, many = (best(lambda n=n: whole_run(row(n))) for n in (4, 40))
+    few, many = side_by_side(*(functools.partial(whole_run, row(count)) for count in (4, 40)))
     report("40 robots, times 4", many / few, "≤ 13", f"{many:.3f} s against {few:.3f} s")
     times, extra = [], []
     for duration in (50, 500):

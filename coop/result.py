@@ -51,7 +51,7 @@ class Summary:
     min_tip_margin: float | None
     peak_deflection: float  # of any beam's tip
     limit_violations: int
-    reason: str | None  # why it diverged
+    reason: str | None  # why it diverged, or why a verdict is withheld
     open_loop: bool
     method: str
     steps: int
@@ -83,7 +83,8 @@ class Summary:
             return f"{done}, but unstable: the error grows" + ("." if rate is None else f" at {rate:.4g} per second.")
         if max(self.max_error, self.max_angle_error) < 1e-8:
             return f"{done} with no error to speak of, and so none to judge stability by."
-        return f"{done} with an error of at most {self.max_error:.2g} {unit}; stability is undecided."
+        why = f", since {self.reason}" if self.reason else ""
+        return f"{done} with an error of at most {self.max_error:.2g} {unit}; stability is undecided{why}."
 
 
 class Result:

@@ -19,6 +19,10 @@ class Column:
     kind: str  # of its unit, as `Sheet.numbers` has it
     required: bool = True
 
+    @property
+    def title(self) -> str:
+        return self.names[0] + (f" (or {self.names[1]})" if len(self.names) > 1 else "")
+
     def matches(self, found: Heading) -> bool:
         return any(heading(name).name == found.name for name in self.names)
 
@@ -65,7 +69,7 @@ def read_series(path: Path, columns: Sequence[Column], time: str | None = None, 
         places = [
             _find(sheet, name, [i for i, item in enumerate(sheet.headings) if matches(item)], required)
             for name, matches, required in [(time or "t", is_time, True)]
-            + [(column.names[0], column.matches, column.required) for column in columns]
+            + [(column.title, column.matches, column.required) for column in columns]
         ]
         if len(sheet.rows) < least_rows:
             raise InputError(f"has {len(sheet.rows)} row(s) of data; it needs at least {least_rows}")

@@ -188,6 +188,33 @@ def test_sweep_and_stability_agree_on_where_the_pair_shakes():
     assert coop.stability(scenario.replace({"controller.kd": 26, "plant.stiffness_scale": np.inf})).stable
 
 
+@pytest.mark.parametrize(
+    ("changes", "time"),
+    [
+        ({"object.mass": 60, "controller.kp": 3, "controller.kd": 3}, 0),
+        ({"plant.beams_start": "straight"}, 0),
+        *[({"plant.stiffness_scale": scale}, time) for scale in (1e4, 1e8) for time in (0, 1)],
+    ],
+)
+def test_poles_are_those_of_a_balanced_state_at_any_stiffness(changes, time):
+    scenario = coop.load_scenario("flexible_pair", changes)
+    found = coop.stability(scenario, time)
+    assert found.stable
+    assert not found.notes
+    if "plant.stiffness_scale" in changes:
+        rigid = coop.stability(scenario.replace({"plant.stiffness_scale": np.inf}), time)
+        assert found.poles[0].real == pytest.approx(rigid.poles[0].real, rel=0.01)
+
+
+def test_a_run_sees_slow_growth_and_the_implicit_method_claims_nothing():
+    scenario = coop.load_scenario("flexible_pair", {"controller.kp": 14, "controller.kd": 14, "duration": 15})
+    summary = coop.simulate(scenario).summary
+    assert summary.verdict == "unstable"
+    assert summary.growth_rate == pytest.approx(coop.stability(scenario).poles[0].real, rel=0.25)
+    hasty = scenario.replace({"simulation.implicit": True, "simulation.tolerance": 1e-6})
+    assert coop.sweep(hasty, {"controller.kd": [20]})["verdict"][0] != "stable"
+
+
 def test_a_law_sees_the_rigid_model_until_it_asks():
     class Collocated(coop.Controller):
         """Exact control of the joints, from the whole model."""
@@ -257,4 +284,4 @@ def test_a_rigid_robot_has_no_modes_until_it_is_given_a_beam():
     with pytest.raises(coop.InputError, match="has no stiffness"):
         coop.modes("irb1600_3", changes={"beams.link_2": {"length": 0.475, "mass_per_length": 5}})
     found = coop.modes("irb1600_3", changes={"beams.link_3": {"length": 0.665, "mass_per_length": 5, "stiffness": 1e4}})
-    assert "check its length and rpy" in found.warnings[0]
+    assert "length = 0.665 and rpy = [0, 0.0000, 1.5708] would reach it" in found.warnings[0]

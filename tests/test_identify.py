@@ -104,8 +104,14 @@ def test_an_estimate_that_is_not_physical_is_named(tmp_path):
     assert "the estimated inertia of arm_3 is not physical" in found.warnings[0]
 
 
+def test_a_reversed_encoder_is_a_failed_fit(logs, tmp_path):
+    table = np.loadtxt(logs[0], delimiter=",", skiprows=1) * [1, 1, 1, 1, -1, 1, 1]
+    found = coop.identify("manutec_r3_arm3", save_table(tmp_path / "log.csv", "t,u1,u2,u3,q1,q2,q3", table))
+    assert found.warnings[0].startswith("THE FIT FAILED: the model does not reproduce q1")
+
+
 def test_a_wrong_model_is_named(logs):
-    found = coop.identify("manutec_r3_arm3", logs, changes={"parameters": free(arm_2__izz=1.0), "start.v": 0.01})
+    found = coop.identify("manutec_r3_arm3", logs, changes={"parameters": free(arm_2__izz=1.0), "start.v": 0.001})
     assert any("not white noise" in warning for warning in found.warnings)
 
 
@@ -185,7 +191,10 @@ def test_an_object_from_noisy_poses_and_wrenches_alone(tumble, tmp_path):
     header = "t,x,y,z,qx,qy,qz,qw," + ",".join(f"{g}_{kind}{axis}" for g in "abc" for kind in "fm" for axis in "xyz")
     path = save_table(tmp_path / "log.csv", header, tumble.t, poses, wrenches)
     grasps = {name: grasp.position + BODY[1:4] for name, grasp in zip("abc", coop.Team(tumble.scenario).grasps)}
-    found = coop.identify({"object": {"grasps": grasps, "wrench_axes": "object"}}, path).parameters
+    right, wrong = (coop.identify({"object": {"grasps": grasps, "wrench_axes": a}}, path) for a in ("object", "world"))
+    assert not right.warnings
+    assert "FAILED" in wrong.warnings[0]
+    found = right.parameters
     assert (np.abs(values(found) - BODY) < 4 * values(found, "std")).all()
     assert values(found, "std").max() < 0.01
 

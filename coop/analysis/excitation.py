@@ -16,9 +16,9 @@ def has_start_error(scenario: Scenario) -> bool:
     return any(spec.offset) or any(spec.offset_rpy) or any(constants)
 
 
-def excite(scenario: Scenario) -> Scenario:
+def excite(team: Team) -> Scenario:
     """Add START_ERROR to the reference's offset, along a direction in which the whole team moves easily."""
-    team, spec = Team(scenario), scenario.reference
+    scenario, spec = team.scenario, team.scenario.reference
     if team.body is None:
         given, polynomials = spec.polynomials or {}, {}
         for number, name in enumerate(team.joint_names):

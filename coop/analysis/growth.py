@@ -171,8 +171,9 @@ def _ringing(trace: ErrorTrace, free: bool) -> Growth | None:
     if strengths[-1] < max(1e-5 * np.abs(rates).max(), NOISE_FLOOR):
         return None
     changes = np.diff(np.log(np.maximum(strengths, 1e-300)))
-    rate, swings = float(changes[1:].mean() / (part * trace.spacing)), (tail[1:] * tail[:-1]).sum(axis=1) < 0
-    if (changes[1:] > 0.05).all() and (free or swings[-2 * part :].sum() > 4):
+    rate, span = float(changes[1:].mean() / (part * trace.spacing)), part * trace.spacing
+    swinging = strengths[-1] * span > 3 * np.linalg.norm(np.ptp(trace.values[-part:, : rates.shape[1]], axis=0))
+    if (changes[1:] > 0.05).all() and (free or swinging):
         return Growth("unstable", rate)
     if (changes < 0).all() and changes[-1] < min(0.4 * changes[-2], -0.1):  # and not levelling out
         return Growth("stable", rate)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pinocchio as pin
 
+from coop.analysis.balance import mode_scales
 from coop.simulation.loop import Loop
 from coop.team.parts import State
 
@@ -55,12 +56,14 @@ class _Neighbourhood:
         self.loop, self.t, self.state = loop, t, loop.unpack(x)
         self.n, self.rigid = len(self.state.q), loop.record.first_mode
         self.others = x[self.rigid :]
+        scales = mode_scales(loop)  # equal nudges to stiff modes would drown all else
+        self.scale = np.r_[scales, np.sqrt(scales), np.ones(len(self.others) - 2 * len(scales))]
         self.size = len(x) - loop.plant.has_load
         loop.evaluate(t, x)
         self.torque = loop.belief.command.copy()
 
     def _at(self, delta: np.ndarray) -> np.ndarray:
-        s, n, others = self.state, self.n, self.others + delta[self.size - len(self.others) :]
+        s, n, others = self.state, self.n, self.others + self.scale * delta[self.size - len(self.others) :]
         body = delta[2 * n : 2 * n + 12] if self.loop.plant.has_load else np.zeros(12)
         pose = s.position + body[:3], pin.exp3(body[3:6]) @ s.rotation
         moved = State(s.q + delta[:n], s.v + delta[n : 2 * n], *pose, s.twist + body[6:])
@@ -85,7 +88,8 @@ class _Neighbourhood:
         if loop.plant.has_load:
             e_ddot[3:] = np.linalg.solve(pin.Jexp3(e[3:]), e_ddot[3:])
         joints, others = slice(2 * self.n), slice(self.rigid, None)
-        return np.r_[e, e_dot, x[joints], x[others], e_dot, e_ddot, rate[joints], rate[others], law]
+        own, own_rate = x[others] / self.scale, rate[others] / self.scale
+        return np.r_[e, e_dot, x[joints], own, e_dot, e_ddot, rate[joints], own_rate, law]
 
 
 def linearise(loop: Loop, t: float, x: np.ndarray) -> LinearLoop:

@@ -1,6 +1,5 @@
 """The stability of a scenario's closed loop, from its linearisation."""
 
-import dataclasses
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from coop.analysis import margins
+from coop.analysis.balance import load_beams, load_springs
 from coop.analysis.linearise import LinearLoop, linearise
 from coop.errors import InputError
 from coop.kernel import run as kernel
@@ -75,26 +75,13 @@ def _travel(scenario: Scenario, time: float) -> tuple[float, np.ndarray] | None:
     return None
 
 
-def _load_springs(loop: Loop, t: float, x: np.ndarray) -> None:
-    """Compliant grasps start unstretched, which is no equilibrium. Move their tools to where they bear the weight."""
-    if not any(grasp.compliant for grasp in loop.plant.grasps):
-        return
-    loop.evaluate(t, x)
-    wrenches = loop.observation.share(loop.team.coupling(loop.unpack(x)).object_gravity)
-    for _ in range(3):
-        for robot, span, grasp, wrench in zip(loop.team.robots, loop.team.slices, loop.plant.grasps, wrenches):
-            if grasp.compliant:
-                stretch = wrench / np.repeat([grasp.stiffness, grasp.angular_stiffness or np.inf], 3) - grasp.gap
-                x[span] += np.linalg.pinv(robot.jacobian(x[span]), 0.01) @ stretch
-        loop.evaluate(t, x)
-
-
 def operating_point(scenario: Scenario, time: float) -> tuple[LinearLoop, float, list[str]]:
     """Linearise on the carry itself: run with no start error, no noise and continuous control, up to `time`."""
     if not 0 <= time <= scenario.duration:
         raise InputError(f"time = {time}: must be from 0 to the duration, {scenario.duration:g} s")
     quiet = ("reference.offset", "reference.offset_rpy", "controller.rate", "controller.delay", "plant.noise")
     ideal, notes = scenario.replace(dict.fromkeys(quiet)), []
+    ideal = ideal.replace({"plant.beams_start": "straight" if not time else "settled"})
     loop, reached = Loop(ideal), _travel(ideal, time)
     if reached is None:
         reached = _travel(ideal.replace({"controller": {}, "plant": {"stiffness_scale": np.inf}}), time)
@@ -104,12 +91,13 @@ def operating_point(scenario: Scenario, time: float) -> tuple[LinearLoop, float,
     t, x = reached[0], loop.x.copy()
     taken = loop.record.first_mode if notes else len(x)
     x[:taken] = reached[1][:taken]
-    if notes and len(loop.plant.modes):
-        bent = loop.pack(loop.bent(dataclasses.replace(loop.unpack(x), modes=np.zeros(0))))
-        x[: len(bent)] = bent
     loop.apply_events(t, x)
-    if notes or not t:
-        _load_springs(loop, t, x)
+    if (notes or not t) and not len(loop.plant.modes):
+        load_springs(loop, t, x)
+    elif (notes or not t) and not load_beams(loop, t, x):
+        notes.append(
+            "no state was found in which the beams and the law balance the load, so these poles are unreliable"
+        )
     if not _is_regular(loop, x):
         notes.append("the pose is singular and stays so: these poles include the damping of redundancy resolution")
     elif t > time + 1e-9:
@@ -127,5 +115,7 @@ def stability(scenario: Scenario | str | os.PathLike[str], time: float = 0.0) ->
         notes.append(f"{drifting} pole(s) lie on the imaginary axis: those motions neither grow nor die away")
     if not _is_stable(*margins.modes(linear, None, 0.0)):
         return Stability(_is_stable(poles, kinds), t, poles, kinds, None, None, notes)
+    if scenario.controller.type == "open_loop":
+        return Stability(True, t, poles, kinds, None, None, notes)
     limits = margins.lowest_rate(linear), margins.longest_delay(linear)
     return Stability(_is_stable(poles, kinds), t, poles, kinds, *limits, notes)

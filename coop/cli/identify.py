@@ -41,7 +41,7 @@ def identify(
         common.print_json(found.to_dict() | {"robot_file": robot})
         return
     _print_summary(found)
-    print(f"Results are in {folder}" + (f"; a scenario can name {robot} as its model" if robot else ""))
+    print(f"Results are in {folder}" + (f"; the robot with these estimates is {robot}" if robot else ""))
 
 
 def _row(estimate: "Estimate") -> tuple[str, ...]:

@@ -50,7 +50,15 @@ def _describe(model: str) -> dict[str, Any]:
     ]
     tools = {tool: [joint.name for joint in description.coordinates(tool)] for tool in description.tool_candidates()}
     mass = float(sum(link.straight.mass for link in description.links.values()))
-    return {"root": description.root, "mass": mass, "joints": joints, "tools": tools, "warnings": description.warnings}
+    beams = [name for name, link in description.links.items() if link.beam]
+    return {
+        "root": description.root,
+        "mass": mass,
+        "beams": beams,
+        "joints": joints,
+        "tools": tools,
+        "warnings": description.warnings,
+    }
 
 
 def _print_robot(robot: dict[str, Any]) -> None:
@@ -61,6 +69,8 @@ def _print_robot(robot: dict[str, Any]) -> None:
     print(f"Root link {robot['root']}, mass {robot['mass']:.4g} kg{advice}\nJoints, in SI units:")
     header = ["name", "type", "mimics", "lower", "upper", "speed", "torque"]
     common.print_table([header, *([text(value) for value in joint.values()] for joint in robot["joints"])])
+    if robot["beams"]:
+        print(f"Links that are beams: {', '.join(robot['beams'])}")
     print("Candidate tool frames, and the joints that q then lists:")
     common.print_table([(tool, ", ".join(joints)) for tool, joints in robot["tools"].items()])
     common.print_warnings(robot["warnings"])

@@ -71,6 +71,7 @@ def _print_summary(result: "Result") -> None:
         ("peak torque", f"{summary.peak_torque:.4g} N·m (N on a sliding joint)"),
     ]
     if carrying:
+        rows.insert(1, ("angle error", f"{summary.max_angle_error:.3g} rad at most"))
         rows += [
             ("grasp force", f"{summary.peak_grasp_force:.4g} N at most; internal, {summary.peak_internal_force:.3g} N"),
             ("grasp gap", f"{summary.max_grasp_gap:.2g} m at most"),

@@ -47,7 +47,25 @@ def _formula(weights: np.ndarray, names: Sequence[str]) -> str:
     return " ".join(terms).replace("+ 1 ", "+ ").replace("- 1 ", "- ").removeprefix("+ ")
 
 
-def assess(unknowns: Sequence[Unknown], experiments: Sequence[Experiment], solution: Solution) -> Certainty:
+def _unexplained(outputs: Sequence[tuple[str, str]], experiments: Sequence[Experiment], noise: np.ndarray) -> list[str]:
+    """The outputs of which the model misses half, and that are not small beside the others of their unit."""
+    spread = np.vstack([experiment.measured for experiment in experiments]).std(axis=0)
+    units = np.array([unit for _, unit in outputs])
+    return [
+        name
+        for (name, unit), miss, own in zip(outputs, noise, spread)
+        if miss > max(0.5 * own, 0.1 * spread[units == unit].max())
+    ]
+
+
+def assess(
+    unknowns: Sequence[Unknown],
+    experiments: Sequence[Experiment],
+    solution: Solution,
+    outputs: Sequence[tuple[str, str]],
+    filtered: bool = False,
+) -> Certainty:
+    """`filtered` says that we smoothed the data ourselves, which is enough to correlate the residuals."""
     values, scale, names = solution.values, np.array([u.scale for u in unknowns]), [u.name for u in unknowns]
     (jacobian, null), memory = separate(solution.jacobian), _memory(solution, experiments)
     sizes = np.linalg.norm(solution.jacobian, axis=0)
@@ -66,10 +84,13 @@ def assess(unknowns: Sequence[Unknown], experiments: Sequence[Experiment], solut
         value, spread = float(weights @ values[own]), float(np.linalg.norm(weights @ root[own]))
         if spread < np.abs(weights) @ scale[own]:
             combinations.append(Estimate(formula, value, spread, unknowns[own[0]].unit))
+    level = np.abs(np.vstack([experiment.measured for experiment in experiments])).max()
+    coloured = memory > 1 and solution.noise.max() > 100 * QUIET * level
+    failed = _unexplained(outputs, experiments, solution.noise) if coloured else []
     reasons = (
         (idle, "no effect on these experiments"),
         (tangled, "the data determines only combinations of them"),
-        (vague, "the effect is lost in the noise; the experiments must excite it more"),
+        (vague, "the effect is lost in the " + ("misfit" if failed else "noise; excite it more")),
     )
     warnings = [
         f"not identifiable: {', '.join(np.array(names)[which])}: {reason}" for which, reason in reasons if which.any()
@@ -80,10 +101,12 @@ def assess(unknowns: Sequence[Unknown], experiments: Sequence[Experiment], solut
         for bound in (u.lower, u.upper)
         if found.value is not None and abs(found.value - bound) < 1e-6 * u.scale
     ]
-    level = np.abs(np.vstack([experiment.measured for experiment in experiments])).max()
-    if memory > 1 and solution.noise.max() > 100 * QUIET * level:
+    if failed:
+        advice = "check the data's signs, units and axes, the values that are not free, and the guesses"
+        warnings.insert(0, f"THE FIT FAILED: the model does not reproduce {', '.join(failed)}; {advice}")
+    elif coloured and not filtered:
         warnings.append(
-            "the residuals are not white noise: the model may lack something, or the data has been filtered. "
+            "the residuals are not white noise: the model may lack something, or the data was filtered. "
             f"The standard deviations are widened {memory**0.5:.2g} times for that"
         )
     if not solution.converged:

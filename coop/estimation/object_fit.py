@@ -63,7 +63,7 @@ def fit_object(problem: Problem, spec: CarriedSpec, progress: Callable[[float], 
             for given, log in zip(problem.experiments, logs)
         ]
         solution = solve(free, experiments, progress)
-    certainty = assess(free, experiments, solution)
+    certainty = assess(free, experiments, solution, OUTPUTS, any(log.filtered for log in logs))
     warnings = certainty.warnings + parameters.unphysical(body(solution.values), certainty.estimates)
     simulated, fits = all(log.simulated for log in logs), fits_of(experiments, solution)
     return Identification(certainty.estimates, certainty.combinations, [], OUTPUTS, fits, simulated, warnings)

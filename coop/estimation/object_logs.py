@@ -33,6 +33,7 @@ class CarryLog:
     point: np.ndarray  # in the object's frame
     reach: float  # of the grasps
     simulated: bool
+    filtered: bool = False
 
 
 def _total(rotation: Rotation, points: list[np.ndarray], wrenches: np.ndarray) -> np.ndarray:
@@ -99,4 +100,4 @@ def read_carry_table(path: Path, spec: CarriedSpec, max_gap: float | None) -> Ca
         motion = poses.times, rotation, rates[:, :3], rates[:, 3:], wrench
         if np.isnan(rates).any():
             motion = _differentiate(poses.times, poses.positions, poses.quaternions, wrench, spec.smoothing)
-    return CarryLog(*motion, np.zeros(3), _reach(points), False)
+    return CarryLog(*motion, np.zeros(3), _reach(points), False, bool(np.isnan(rates).any()))

@@ -151,6 +151,8 @@ def _read(source: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[dict[str,
     if isinstance(source, Mapping):
         return plain(source), "problem", Path.cwd()
     name, known = os.fspath(source), files.built_in("problems")
+    if name.lower().endswith(".csv"):
+        raise InputError(f"{name}: is data, not a problem; give a problem first, and this with --data")
     if os.path.isfile(name) and not name.endswith(".npz"):
         return files.read_toml(Path(name)), name, Path(name).absolute().parent
     if name in known:

@@ -102,7 +102,7 @@ def fit_robot(problem: Problem, progress: Callable[[float], None] | None) -> Ide
         unknowns += starts
     with located(problem._source):
         solution = solve(unknowns, experiments, progress)
-    certainty, values = assess(unknowns, experiments, solution), tuple(solution.values[: len(free)])
+    certainty, values = assess(unknowns, experiments, solution, layout.outputs), tuple(solution.values[: len(free)])
     (links, joints), fitted, warnings = changes(values), rebuilt(values), certainty.warnings
     for name in links:
         warnings += parameters.unphysical(fitted.links[name], certainty.estimates)

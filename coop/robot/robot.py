@@ -203,7 +203,10 @@ class Robot:
             if name not in onward:
                 found.append(f"the beam of {name} is taken as rigid, since the tool does not lie beyond its tip")
             elif (miss := math.dist(onward[name], (beam.placement @ [beam.length, 0, 0, 1])[:3])) > beam.length / 2:
-                found.append(f"the beam of {name} ends {miss:.3g} m from the next frame: check its length and rpy")
+                x, y, z = onward[name] - beam.placement[:3, 3]
+                rpy = f"[0, {math.atan2(-z, math.hypot(x, y)) + 0:.4f}, {math.atan2(y, x):.4f}]"
+                advice = f"length = {math.hypot(x, y, z):.4g} and rpy = {rpy} would reach it"
+                found.append(f"the beam of {name} ends {miss:.3g} m from the next frame; {advice}")
         return found
 
     def check_mass_matrix(self, q: np.ndarray) -> None:

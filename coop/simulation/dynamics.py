@@ -32,9 +32,11 @@ class Dynamics:
     but no joint friction. F acts on the tool, in world axes, force first. Wheels are taken as free to slide.
     """
 
-    def __init__(self, robot: str | os.PathLike[str], changes: Mapping[str, Any] | None = None) -> None:
-        """`robot` is a built-in name or a file. `changes` sets keys of a scenario's robot table, such as `tool`."""
-        team = Team(robot_alone(robot, changes))
+    def __init__(
+        self, robot: str | os.PathLike[str], tool: str | None = None, *, changes: Mapping[str, Any] | None = None
+    ) -> None:
+        """`robot` is a built-in name or a file. `changes` sets keys of a scenario's robot table, such as `base`."""
+        team = Team(robot_alone(robot, {"tool": tool, **(changes or {})}))
         self._build(team.robots[0], team._flexures[0])
 
     @classmethod

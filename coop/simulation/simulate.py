@@ -87,6 +87,9 @@ def _reason(engine: Engine) -> str | None:
 def summarise(engine: Engine, growth: Growth) -> Summary:
     monitor, team, end = engine.monitor, engine.loop.team, engine.monitor.t
     growth = Growth("undecided", None) if engine.loop.open and not has_diverged(engine) else growth
+    reason = _reason(engine)
+    if growth.verdict == "stable" and team.mode_names and team.scenario.simulation.implicit:
+        growth, reason = Growth("undecided"), "simulation.implicit can damp a vibration that would grow"
     diverged, tipping = has_diverged(engine), monitor.tipping.peak.max()
     return Summary(
         status="diverged" if diverged else "completed",
@@ -106,7 +109,7 @@ def summarise(engine: Engine, growth: Growth) -> Summary:
         min_tip_margin=-float(tipping) if math.isfinite(tipping) else None,
         peak_deflection=_finite(monitor.peak_deflection),
         limit_violations=sum(map(len, limit_violations(team, monitor))),
-        reason=_reason(engine),
+        reason=reason,
         open_loop=engine.loop.open,
         method=engine.method.name if engine.method else "",
         steps=engine.run.steps,

@@ -13,15 +13,17 @@ from coop.simulation.engine import Engine
 from coop.simulation.loop import Loop
 from coop.simulation.simulate import error_traces, has_diverged, summarise
 from coop.sweeps.table import COLUMNS
+from coop.team.team import Team
 
 CURVE_POINTS = 200
 TOLERANCE = 1e-7  # unless the scenario sets another than the default
 
 
-def _finish(scenario: Scenario) -> Engine:
+def _finish(scenario: Scenario, flexible: bool) -> Engine:
     """A sweep saves no samples, so its steps need not land on them."""
     spec, default = scenario.simulation, SimulationSpec()
-    tolerance = TOLERANCE if spec.tolerance == default.tolerance else spec.tolerance
+    loose = spec.tolerance == default.tolerance and not flexible  # faint ringing must be resolved
+    tolerance = TOLERANCE if loose else spec.tolerance
     spacing = max(spec.output_step, scenario.duration / CURVE_POINTS)
     spec = spec.model_copy(update={"tolerance": tolerance, "output_step": spacing})
     engine = Engine(Loop(scenario.model_copy(update={"simulation": spec})), CURVE_POINTS + 2)
@@ -37,7 +39,7 @@ def _judge(engine: Engine) -> Growth:
     flexible = bool(engine.loop.team.mode_names)
     if has_diverged(engine) or (not flexible and (died_away or (growth.exact and growth.verdict != "undecided"))):
         return growth
-    twin = _finish(excite(engine.loop.scenario))
+    twin = _finish(excite(engine.loop.team), flexible)
     differences = [
         ErrorTrace(own.spacing, other.values - own.values[: len(other.values)])
         for own, other in zip(traces, error_traces(twin))
@@ -62,7 +64,8 @@ def run_point(base: Scenario, changes: dict[str, Any], keep_curve: bool) -> dict
     try:
         scenario = base.replace(changes)
         excited = not has_start_error(scenario)
-        engine = _finish(excite(scenario) if excited else scenario)
+        team = Team(scenario)
+        engine = _finish(excite(team) if excited else scenario, bool(team.mode_names))
         summary = summarise(engine, _judge(engine))
     except CoopError as error:
         return failure(str(error).removeprefix(f"{base._source}: "))
