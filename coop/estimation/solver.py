@@ -62,7 +62,7 @@ class _Fit:
         level = np.sqrt(np.mean(self.measured**2, axis=0))
         self.level = np.maximum(level, 1e-2 * level.max() or 1.0)
         self._predict = functools.lru_cache(2)(self._simulate)
-        self._slopes = functools.lru_cache(2)(self._differentiate)
+        self._last: tuple[np.ndarray, np.ndarray] | None = None
 
     def _simulate(self, *z: float) -> list[np.ndarray]:
         return [experiment.predict(self.guess + self.scale * z) for experiment in self.experiments]
@@ -78,12 +78,14 @@ class _Fit:
         variance = np.square(self.errors(z)).sum(axis=0) / max(count - len(z) / outputs, 1)
         return np.maximum(np.sqrt(variance), QUIET * self.level)
 
-    def slopes(self, z: np.ndarray, central: bool) -> np.ndarray:
-        """samples × outputs × unknowns"""
-        return self._slopes(central, *z)
+    def slopes(self, z: np.ndarray) -> np.ndarray:
+        """samples × outputs × unknowns. The search's last steps are too short to change them."""
+        if self._last is None or np.abs(z - self._last[0]).max() > FINAL_NUDGE:
+            self._last = z.copy(), self.differentiate(z, central=False)
+        return self._last[1]
 
-    def _differentiate(self, central: bool, *at: float) -> np.ndarray:
-        z, here = np.array(at), self._predict(*at)
+    def differentiate(self, z: np.ndarray, central: bool) -> np.ndarray:
+        here = self.predict(z)
         blocks = [np.zeros((*experiment.measured.shape, len(z))) for experiment in self.experiments]
         for j, nudge in enumerate(np.eye(len(z)) * (FINAL_NUDGE if central else SEARCH_NUDGE)):
             above, below = (np.clip(z + sign * nudge, *self.bounds) for sign in (1, -1))
@@ -110,7 +112,7 @@ class _Fit:
             return np.r_[(self.errors(z)[kept] / noise).ravel(), tether * z]
 
         def jacobian(z: np.ndarray) -> np.ndarray:
-            rows = (self.slopes(z, False)[kept] / noise[:, None]).reshape(-1, len(z))
+            rows = (self.slopes(z)[kept] / noise[:, None]).reshape(-1, len(z))
             return np.vstack([separate(rows)[0], tether * np.eye(len(z))])
 
         if not np.isfinite(residuals(z)).all():
@@ -153,6 +155,6 @@ def solve(
         if np.abs(np.log(noise / before)).max() < 0.05:
             break
         z, converged = fit.improve(z, noise)
-    jacobian = (fit.slopes(z, True) / noise[:, None]).reshape(-1, len(z))
+    jacobian = (fit.differentiate(z, central=True) / noise[:, None]).reshape(-1, len(z))
     values = np.clip(fit.guess + fit.scale * z, [u.lower for u in unknowns], [u.upper for u in unknowns])
     return Solution(values, fit.predict(z), noise, jacobian, converged)
