@@ -1,6 +1,7 @@
 """Sweeps: verdicts against the closed form, and the same table however the points are run."""
 
 import csv
+import gc
 import json
 import shutil
 import subprocess
@@ -17,6 +18,7 @@ from support import CASES, closed_form
 import coop
 from coop.analysis.growth import ErrorTrace, measure_growth
 from coop.sweeps.plan import make_plan
+from coop.sweeps.point import run_point
 
 GRID = {"controller.kp": "1:20:8", "controller.kd": "-2:5:8"}
 
@@ -71,6 +73,15 @@ def serial(tmp_path_factory):
     folder = tmp_path_factory.mktemp("serial")
     coop.sweep(CASES / "side_by_side.toml", GRID, out=folder, jobs=1)
     return (folder / "sweep.csv").read_text()
+
+
+def test_a_finished_point_leaves_nothing_for_the_collector(carry):
+    """The command collects garbage only rarely, so cycles would pile up over a long sweep."""
+    short = carry.replace({"duration": 0.05})
+    run_point(short, {"controller.kd": 1.0}, False)
+    gc.collect()
+    assert run_point(short, {"controller.kd": 2.0}, False)["status"] == "completed"
+    assert gc.collect() < 20
 
 
 def test_killed_parallel_sweep_resumes_to_the_same_table(tmp_path, serial, cli):

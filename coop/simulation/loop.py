@@ -137,12 +137,13 @@ class Loop:
         }
         arrays = {name: np.zeros(shape) for name, shape in shapes.items()}  # type: ignore[call-overload]
         model = Model(_matrices=Matrices(belief=self.belief, fill=fill_matrices, **arrays))
-        s = Observation(_belief=self.belief, reference=Reference(_trajectory=self.trajectory), model=model)
-        s.team = team
+        s = Observation(_belief=self.belief)  # apart from the law's, so that no cycle keeps a finished run in memory
         vars(model)["_make_coupling"] = lambda: Coupling(
             team.robots, team.body, team.grasps, State(s.q, s.v, s.position, s.rotation, s.twist), list(s.holding)
         )
-        return s
+        observation = Observation(_belief=self.belief, reference=Reference(_trajectory=self.trajectory), model=model)
+        observation.team = team
+        return observation
 
     def _wrench_at_rest(self) -> np.ndarray:
         """What the sensors read at the start: the object's true weight, shared as the scenario says."""
