@@ -19,7 +19,10 @@ from typing import Any, TypeVar
 import numba
 from llvmlite import ir
 from numba.core import cgutils, event
+from numba.core.caching import FunctionCache
+from numba.core.ccallback import CFunc
 from numba.core.compiler import Compiler
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, overload
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -88,6 +91,15 @@ class _OwnCopies(Compiler):
         return result
 
 
+class _QuickCache(FunctionCache):
+    """Loads machine code without first importing all that Numba needs to compile, which takes a quarter of a run."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 class Routine:
     """A compiled entry point, int f(record), which Python and compiled code both call through `invoke`.
 
@@ -98,16 +110,18 @@ class Routine:
         self._function = function
         self._record = record or next(iter(inspect.get_annotations(function).values()))
         self._cached = cached
-        self._options = {"_nrt": False, "pipeline_class": _OwnCopies, **OPTIONS, **options}
+        self._options = {"_nrt": False, **OPTIONS, **options}
 
     @functools.cached_property
     def _compiled(self) -> Any:
         usual = numba.config.CACHE_DIR, numba.config.SLP_VECTORIZE
         numba.config.CACHE_DIR, numba.config.SLP_VECTORIZE = str(cache_folder()), 1
         try:  # Numba renames finished files into place, and a routine has one signature: processes cannot mix them up.
-            return numba.cfunc(numba.int64(self._record.numba_type), cache=self._cached, **self._options)(
-                self._function
-            )
+            compiled = CFunc(self._function, ((self._record.numba_type,), numba.int64), {}, self._options, _OwnCopies)
+            if self._cached:
+                compiled._cache = _QuickCache(self._function)
+            compiled.compile()
+            return compiled
         finally:
             numba.config.CACHE_DIR, numba.config.SLP_VECTORIZE = usual
 

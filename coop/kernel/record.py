@@ -113,11 +113,14 @@ def _address(array: np.ndarray) -> int:
 class _Inline:
     """Numbers in the record's own memory, which Python reads as a view and writes by copying."""
 
-    def __init__(self, slot: Slot) -> None:
-        self.span, self.shape = slice(slot.start, slot.start + slot.words), slot.shape
+    def __init__(self, name: str, slot: Slot) -> None:
+        self.name, self.span, self.shape = name, slice(slot.start, slot.start + slot.words), slot.shape
 
     def __get__(self, record: Any, _: type) -> np.ndarray:
-        return record.memory[self.span].reshape(self.shape)
+        view = record.__dict__.get(self.name)
+        if view is None:
+            view = record.__dict__[self.name] = record.memory[self.span].reshape(self.shape)
+        return view
 
     def __set__(self, record: Any, value: Any) -> None:
         record.memory[self.span].reshape(self.shape)[...] = value
@@ -161,7 +164,7 @@ class Record:
             if annotation in (float, int, bool):
                 setattr(cls, name, _number("_floats" if annotation is float else "_integers", slot.start))
             else:
-                setattr(cls, name, _Inline(slot) if slot.shape else _Pointer(name, slot))
+                setattr(cls, name, (_Inline if slot.shape else _Pointer)(name, slot))
         cls._numba_class = _share_methods(cls) if shared else RecordType
         cls.numba_type = cls._numba_class(cls.__name__, slots)
 
