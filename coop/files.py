@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import json
 import os
 import re
 import tomllib
@@ -111,6 +112,10 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    write_text(make_folder(path.parent) / path.name, json.dumps(content, indent=2) + "\n")
 
 
 def spreadsheet_text(text: str) -> str:

@@ -65,6 +65,11 @@ def inertia_tensor(value: Any) -> np.ndarray:
     raise ValueError("needs 3 numbers (xx, yy, zz), 6 (xx, yy, zz, xy, xz, yz) or a symmetric 3 × 3 matrix")
 
 
+def inertia_entries(tensor: np.ndarray) -> np.ndarray:
+    """xx, yy, zz, xy, xz, yz: what `inertia_tensor` takes."""
+    return tensor[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
+
+
 def _not_negative(value: Any) -> None:
     array = numbers(value)
     if array.ndim > 1 or (array < 0).any():

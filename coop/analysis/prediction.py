@@ -18,9 +18,9 @@ _SYMBOLS = ("controller.kp", "controller.kd", "controller.rate", "controller.del
 def closed_form_margin(scenario: Scenario, values: Mapping[str, np.ndarray]) -> np.ndarray | None:
     """Positive where ë + c ė + k e = 0 is stable under a hold or a delay; None if that is not this scenario's law."""
     spec, compliant = scenario.controller, any(robot.grasp.type == "compliant" for robot in scenario.robots)
-    if Team(scenario).mode_names:
-        return None
     if spec.type != "backstepping" or spec.model != ModelSpec() or compliant or not set(values) <= set(_SYMBOLS):
+        return None
+    if Team(scenario).mode_names:
         return None
     from coop.control.backstepping import Backstepping
 

@@ -80,8 +80,8 @@ def operating_point(scenario: Scenario, time: float) -> tuple[LinearLoop, float,
     if not 0 <= time <= scenario.duration:
         raise InputError(f"time = {time}: must be from 0 to the duration, {scenario.duration:g} s")
     quiet = ("reference.offset", "reference.offset_rpy", "controller.rate", "controller.delay", "plant.noise")
-    ideal, notes = scenario.replace(dict.fromkeys(quiet)), []
-    ideal = ideal.replace({"plant.beams_start": "straight" if not time else "settled"})
+    start = {"plant.beams_start": "settled" if time else "straight"}  # at t = 0, `load_beams` begins from straight ones
+    ideal, notes = scenario.replace(dict.fromkeys(quiet) | start), []
     loop, reached = Loop(ideal), _travel(ideal, time)
     if reached is None:
         reached = _travel(ideal.replace({"controller": {}, "plant": {"stiffness_scale": np.inf}}), time)
@@ -92,12 +92,13 @@ def operating_point(scenario: Scenario, time: float) -> tuple[LinearLoop, float,
     taken = loop.record.first_mode if notes else len(x)
     x[:taken] = reached[1][:taken]
     loop.apply_events(t, x)
-    if (notes or not t) and not len(loop.plant.modes):
-        load_springs(loop, t, x)
-    elif (notes or not t) and not load_beams(loop, t, x):
-        notes.append(
-            "no state was found in which the beams and the law balance the load, so these poles are unreliable"
-        )
+    if notes or not t:  # the loop has not run to this state by itself
+        if not len(loop.plant.modes):
+            load_springs(loop, t, x)
+        elif not load_beams(loop, t, x):
+            notes.append(
+                "no state was found in which the beams and the law balance the load, so these poles are unreliable"
+            )
     if not _is_regular(loop, x):
         notes.append("the pose is singular and stays so: these poles include the damping of redundancy resolution")
     elif t > time + 1e-9:
@@ -113,9 +114,6 @@ def stability(scenario: Scenario | str | os.PathLike[str], time: float = 0.0) ->
     drifting = np.count_nonzero(np.abs(poles.real) < margins.MARGINAL)
     if drifting:
         notes.append(f"{drifting} pole(s) lie on the imaginary axis: those motions neither grow nor die away")
-    if not _is_stable(*margins.modes(linear, None, 0.0)):
-        return Stability(_is_stable(poles, kinds), t, poles, kinds, None, None, notes)
-    if scenario.controller.type == "open_loop":
-        return Stability(True, t, poles, kinds, None, None, notes)
-    limits = margins.lowest_rate(linear), margins.longest_delay(linear)
-    return Stability(_is_stable(poles, kinds), t, poles, kinds, *limits, notes)
+    has_margins = scenario.controller.type != "open_loop" and _is_stable(*margins.modes(linear, None, 0.0))
+    rate, delay = (margins.lowest_rate(linear), margins.longest_delay(linear)) if has_margins else (None, None)
+    return Stability(_is_stable(poles, kinds), t, poles, kinds, rate, delay, notes)

@@ -50,14 +50,15 @@ class Modes:
 def _load(source: Scenario | str | os.PathLike[str], changes: Mapping[str, Any]) -> Scenario:
     if isinstance(source, Scenario):
         return source.replace(changes)
-    name, path, robots = os.fspath(source), Path(source), files.built_in("robots")
-    if not path.is_file() and name not in robots and name not in (scenarios := files.built_in("scenarios")):
-        raise InputError(f"{name}: no such file, built-in robot or scenario; {choices(name, [*robots, *scenarios])}")
+    name, path = os.fspath(source), Path(source)
+    robots, scenarios = files.built_in("robots"), files.built_in("scenarios")
     if path.is_file():
         is_robot = path.suffix.lower() != ".toml" or not {"robots", "duration"} & files.read_toml(path).keys()
-    return (
-        robot_alone(name, changes) if (is_robot if path.is_file() else name in robots) else load_scenario(name, changes)
-    )
+    elif name in robots or name in scenarios:
+        is_robot = name in robots
+    else:
+        raise InputError(f"{name}: no such file, built-in robot or scenario; {choices(name, [*robots, *scenarios])}")
+    return robot_alone(name, changes) if is_robot else load_scenario(name, changes)
 
 
 def _speeds(team: Team, spin: Mapping[str, float]) -> np.ndarray:

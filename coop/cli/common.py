@@ -23,11 +23,17 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and n
 NoReport = Annotated[bool, typer.Option("--no-report", help="Write the data only: no plots and no page.")]
 
 
-def load(name: str, changes: list[str] | None) -> "Scenario":
+def assignments(texts: list[str] | None) -> dict[str, Any]:
+    """The KEY=VALUE texts of a repeatable option."""
     from coop.scenario.keys import parse_assignment
+
+    return dict(map(parse_assignment, texts or ()))
+
+
+def load(name: str, changes: list[str] | None) -> "Scenario":
     from coop.scenario.scenario import load_scenario
 
-    return load_scenario(name, dict(map(parse_assignment, changes or ())))
+    return load_scenario(name, assignments(changes))
 
 
 def output_folder(out: Path | None, name: str, suffix: str = "") -> Path:

@@ -32,14 +32,13 @@ def derive(
     as_json: common.Json = False,
 ) -> None:
     """Derive a robot's equations of motion, as text, LaTeX or a NumPy module."""
-    from coop.scenario.keys import parse_assignment
     from coop.symbolic.destination import check_destination
 
     paths = [check_destination(path) for path in out or ()]
     for path in paths:
         if os.path.exists(path) and os.path.exists(robot) and path.samefile(robot):
             raise InputError(f"{path}: is the robot's own file; choose another name")
-    keys, added = dict(map(parse_assignment, changes or ())), _numbers(damping)
+    keys, added = common.assignments(changes), _numbers(damping)
     with common.working("Deriving") as shown:
         from coop.symbolic.derive import derive as run
 

@@ -22,9 +22,7 @@ def identify(
     as_json: common.Json = False,
 ) -> None:
     """Estimate a robot's parameters from logged motion, or an object's from a log of its carry."""
-    from coop.scenario.keys import parse_assignment
-
-    folder, assignments = common.output_folder(out, problem, "_identify"), dict(map(parse_assignment, changes or ()))
+    folder, assignments = common.output_folder(out, problem, "_identify"), common.assignments(changes)
     with common.working("Fitting") as progress:
         from coop.estimation.identify import identify as estimate
 

@@ -1,6 +1,5 @@
 """coop modes"""
 
-import json
 import math
 from typing import Annotated
 
@@ -23,15 +22,13 @@ def modes(
     as_json: common.Json = False,
 ) -> None:
     """The natural frequencies and mode shapes of a flexible robot, or of a team with its object, with joints locked."""
-    from coop.scenario.keys import parse_assignment
-
     folder = common.output_folder(out, source, "_modes")
-    speeds, assignments = (dict(map(parse_assignment, texts or ())) for texts in (spin, changes))
+    speeds, assignments = common.assignments(spin), common.assignments(changes)
     with common.working("Finding the modes"):
         from coop.analysis.vibration import modes as find
 
         found = find(source, speeds, changes=assignments)
-        files.write_text(files.make_folder(folder) / "modes.json", json.dumps(found.to_dict(), indent=2) + "\n")
+        files.write_json(folder / "modes.json", found.to_dict())
         if not no_report:
             from coop.views.style import save_figure
             from coop.views.vibration import plot_modes

@@ -1,7 +1,6 @@
 """coop stability"""
 
 import itertools
-import json
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -28,7 +27,7 @@ def stability(
         from coop.analysis.stability import stability as analyse
 
         found = analyse(loaded, time)
-        files.write_text(files.make_folder(folder) / "stability.json", json.dumps(found.to_dict(), indent=2) + "\n")
+        files.write_json(folder / "stability.json", found.to_dict())
         if not no_report:
             from coop.views.stability import plot_poles
             from coop.views.style import save_figure

@@ -1,6 +1,5 @@
 """coop verify and coop export"""
 
-import json
 import math
 from pathlib import Path
 from typing import Annotated
@@ -37,7 +36,7 @@ def verify(
             "mujoco_step": found.mujoco_step,
         }
         content = {"format_version": 1, **content}
-        files.write_text(files.make_folder(folder) / "verify.json", json.dumps(content, indent=2) + "\n")
+        files.write_json(folder / "verify.json", content)
         if found.mujoco_tau is not None and not no_report:
             from coop.views.style import save_figure
             from coop.views.verification import torque_figure

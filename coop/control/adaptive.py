@@ -7,6 +7,7 @@ from coop.control.inertia import apparent_inertia, require_object
 from coop.control.interface import Controller, Gain
 from coop.control.observation import Observation
 from coop.kernel.arrays import fill
+from coop.validation import inertia_entries
 
 GRAVITY = np.array([0.0, 0.0, 9.81, 0.0, 0.0, 0.0])
 TYPICAL_ACCELERATION = 3.0  # m/s² and rad/s²
@@ -64,7 +65,7 @@ class Adaptive(Controller):
         self.gain: np.ndarray = bandwidth**2 * np.linalg.inv(sum(Y.T @ mobility @ Y for Y in typical))
         self.tracked_point: np.ndarray = np.array(spec.com)
         inertia = body.inertia + body.mass * (body.com @ body.com * np.eye(3) - np.outer(body.com, body.com))
-        return np.r_[body.mass, body.mass * body.com, inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]]
+        return np.r_[body.mass, body.mass * body.com, inertia_entries(inertia)]
 
     def torque(self, s: Observation) -> np.ndarray:
         estimate, sigma = s.state, s.error_rate + self.kp @ s.error

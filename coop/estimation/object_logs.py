@@ -1,6 +1,5 @@
 """A carried object's motion and the wrench on it: from a saved run, or from a CSV log."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from coop.errors import InputError, located
 from coop.estimation.problem import CarriedSpec
 from coop.result import load_result
 from coop.team.pose_table import read_pose_table
-from coop.team.smoothing import smooth
+from coop.team.smoothing import smooth, without_flips
 from coop.team.team import Team
 from coop.timeseries import Column, read_series
 
@@ -55,7 +54,7 @@ def read_saved_run(folder: Path) -> CarryLog:
     wrench = _total(rotation, points, result.wrench)
     for push in result.scenario.plant.pushes:
         if push.on == "object":
-            wrench[(push.start <= t + 1e-11) & (t + 1e-11 < (push.end or math.inf))] += push.force + push.torque
+            wrench[push.acts_at(t)] += push.force + push.torque
     motion, point = (result.object_twist[:, 3:], result.object_acceleration), np.array(result.scenario.object.com)
     return CarryLog(t, rotation, *motion, wrench, point, _reach(points), True)
 
@@ -64,8 +63,7 @@ def _differentiate(
     t: np.ndarray, position: np.ndarray, quaternion: np.ndarray, wrench: np.ndarray, smoothing: float
 ) -> tuple[np.ndarray, Rotation, np.ndarray, np.ndarray, np.ndarray]:
     """The wrench passes through the same filter as the poses, so that the two still agree."""
-    signs = np.cumprod(np.r_[1, np.where((quaternion[1:] * quaternion[:-1]).sum(axis=1) < 0, -1, 1)])
-    knots, coefficients = smooth(t, np.hstack([position, quaternion * signs[:, None], wrench]), smoothing)
+    knots, coefficients = smooth(t, np.hstack([position, without_flips(quaternion), wrench]), smoothing)
     curve, t = PPoly(coefficients.transpose(2, 0, 1), knots), t[np.minimum(t - t[0], t[-1] - t) >= EDGE * smoothing]
     if len(t) < LEAST_ROWS:
         raise InputError(f"is too short to differentiate with object.smoothing = {smoothing:g} s")

@@ -11,8 +11,8 @@ import numpy as np
 from coop.errors import InputError, choices
 from coop.estimation.problem import ParameterSpec
 from coop.robot.description import Drive, Link, is_physical
+from coop.validation import inertia_entries
 
-_ENTRIES = ([0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2])
 BODY_FIELDS = ("mass", "com_x", "com_y", "com_z", "ixx", "iyy", "izz", "ixy", "ixz", "iyz")
 DRIVE_FIELDS = tuple(field.name for field in dataclasses.fields(Drive))
 _NEVER_NEGATIVE = ("mass", "armature", "rotor_inertia", "viscous_friction", "coulomb_friction")
@@ -40,7 +40,7 @@ class Estimate:
 
 def body_values(link: Link) -> np.ndarray:
     """In the order of BODY_FIELDS."""
-    return np.r_[link.mass, link.com, link.inertia[_ENTRIES]]
+    return np.r_[link.mass, link.com, inertia_entries(link.inertia)]
 
 
 def body_unknowns(link: Link, mass: float, length: float) -> list[Unknown]:

@@ -18,7 +18,8 @@ from coop.estimation.solver import Experiment, solve
 from coop.robot.amendment import amend
 from coop.robot.formats import find_robot, unfold
 from coop.robot.robot import Robot
-from coop.scenario.scenario import Scenario, load_scenario
+from coop.scenario.scenario import Scenario
+from coop.simulation.dynamics import robot_alone
 from coop.simulation.replay import Replay
 from coop.team.team import Team
 
@@ -28,8 +29,7 @@ OPENING = 9  # samples, through which a parabola gives the guess of a start stat
 def _bench(problem: Problem) -> tuple[Scenario, Robot]:
     """The robot on a fixed base, in open loop."""
     keys = {key: getattr(problem, key) for key in ("tool", "packages", "xacro_args") if getattr(problem, key)}
-    robots = [{"name": "robot", "model": problem.robot, "base": {"type": "fixed"}, **keys}]
-    scenario = load_scenario({"duration": 1.0, "robots": robots, "controller": {"type": "open_loop"}})
+    scenario = robot_alone(str(problem.robot), keys).replace({"controller.type": "open_loop"})
     scenario._source = problem._source
     team = Team(scenario)
     if team.beam_names:

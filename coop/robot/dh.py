@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from coop.errors import InputError
 from coop.robot.description import Description, Drive, Joint, Link, Shape, placement
-from coop.scenario.schema import BeamSpec
+from coop.scenario.schema import ORIGIN, BeamSpec
 from coop.validation import (
     Angles,
     Inertia,
@@ -22,8 +22,6 @@ from coop.validation import (
     length,
     validate,
 )
-
-ORIGIN = [0.0, 0.0, 0.0]
 
 
 class _Frame(Section):

@@ -117,12 +117,13 @@ class Robot:
     def _axis_cosines(self) -> np.ndarray:
         """A rotor turns about its joint's axis, on the link before it. So it is coupled with the arm's earlier joints,
         by the cosine between their axes. Cosines that change with the pose are left out."""
-        cosines = np.array([J[3:].T @ J[3:] for J in map(self.jacobian, self._general_poses(3))])
+        cosines = np.array([J[3:].T @ J[3:] for J in map(self.jacobian, self.general_poses(3))])
         constant = np.triu(np.where(np.ptp(cosines, axis=0) < 1e-9, cosines[0].round(14), 0), 1)
         constant[: self.arm.start] = 0
         return constant
 
-    def _general_poses(self, count: int) -> np.ndarray:
+    def general_poses(self, count: int) -> np.ndarray:
+        """Up to three sets of joint values that are special in no way."""
         return np.sin(np.outer([1.3, 2.9, 4.7][:count], np.arange(1, self.size + 1) ** 1.5))
 
     def _read_limits(self) -> None:
@@ -178,7 +179,7 @@ class Robot:
     @functools.cached_property
     def ranks(self) -> dict[int, int]:
         """The rank of J's first 3 and of all 6 rows, at a general pose."""
-        poses = self.start + self._general_poses(2)
+        poses = self.start + self.general_poses(2)
         jacobians = np.array([self.jacobian(q) @ self.allowed(q) for q in poses])
         return {rows: int(np.linalg.matrix_rank(jacobians[:, :rows], tol=1e-7).max()) for rows in (3, 6)}
 

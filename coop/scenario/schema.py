@@ -23,6 +23,7 @@ from coop.validation import (
 )
 
 ORIGIN = [0.0, 0.0, 0.0]
+EVENT_SLACK = 1e-11  # s: a time this little before an event counts as at it
 MAX_MODES = 12  # in each plane of a beam
 
 
@@ -225,6 +226,10 @@ class PushSpec(Section):
         if self.end is not None and self.end <= self.start:
             raise ValueError(f"end = {self.end} must come after start = {self.start}")
         return self
+
+    def acts_at(self, t: Any) -> Any:
+        """From `start` on, and no longer at `end`, whatever the rounding of t. It is a time, or an array of them."""
+        return (self.start <= t + EVENT_SLACK) & (t + EVENT_SLACK < (self.end or np.inf))
 
 
 class PlantSpec(Section):

@@ -11,6 +11,7 @@ from coop.kernel.chain import rigid_dynamics
 from coop.kernel.symmetric import Symmetric
 from coop.robot.description import z_along
 from coop.robot.robot import Robot
+from coop.simulation.mechanism import new_mechanism
 from coop.simulation.segments import flexible_mechanism
 from coop.team.team import Team
 
@@ -52,22 +53,10 @@ def reweigh(record: kernel.Mechanism, robot: Robot) -> None:
 
 def mechanism(robot: Robot, span: slice, q: np.ndarray, v: np.ndarray, a: np.ndarray) -> kernel.Mechanism:
     """A robot that reads its `span` of the team's q and v."""
-    (memories, tool), n = _chain(robot), robot.size
-    record = kernel.Mechanism(
-        dynamics=rigid_dynamics,
-        links=[kernel.Link() for _ in memories],
-        mobile=robot.mobile,
-        wheeled=robot.wheeled,
-        start=span.start,
-        joints=n,
-        q=q[span],
-        v=v[span],
-        a=a[span],
-        mass_matrix=np.zeros((n, n)),
-        bias=np.zeros(n),
-        jacobian=np.zeros((n, 6)),
-        momentum=np.zeros((n, 6)),
-        **tool,
+    memories, tool = _chain(robot)
+    links = [kernel.Link() for _ in memories]
+    record = new_mechanism(
+        robot, q[span], v[span], a[span], dynamics=rigid_dynamics, links=links, start=span.start, **tool
     )
     reweigh(record, robot)
     return record

@@ -1,6 +1,5 @@
 """The closed loop of a scenario: plant, sensors, controller and drives, wired into one differential equation."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,7 @@ from coop.kernel.plant import forward_dynamics
 from coop.kernel.resolution import resolve
 from coop.kernel.symmetric import Symmetric
 from coop.scenario.scenario import Scenario
+from coop.scenario.schema import EVENT_SLACK
 from coop.simulation import export
 from coop.simulation.settling import settle
 from coop.simulation.trajectory import build_trajectory, moving_start
@@ -220,16 +220,19 @@ class Loop:
 
     def apply_events(self, t: float, x: np.ndarray) -> None:
         """Set the pushes and the grasps as they are from t on."""
-        t += 1e-11
         grasps = dict(zip((robot.name for robot in self.team.robots), self.plant.grasps))
         targets: dict[str, Any] = {"object": self.plant.load, **grasps}
         for push in self.scenario.plant.pushes:
             targets[push.on].push = 0.0
         for push in self.scenario.plant.pushes:
-            if push.start <= t < (push.end or math.inf):
+            if push.acts_at(t):
                 targets[push.on].push += push.force + push.torque
         for i, (grasp, span) in enumerate(zip(self.team.grasps, self.team.slices)):
-            if grasp.spec.release_time is not None and grasp.spec.release_time <= t and self.plant.grasps[i].rows:
+            if (
+                grasp.spec.release_time is not None
+                and grasp.spec.release_time <= t + EVENT_SLACK
+                and self.plant.grasps[i].rows
+            ):
                 self.plant.grasps[i].rows = self.belief.system.grasps[i].rows = 0
                 self.drives.hold[span] = x[span]
                 base = slice(span.start, span.start + self.team.robots[i].arm.start)

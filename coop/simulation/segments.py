@@ -12,6 +12,7 @@ from coop.robot.bending import gauss
 from coop.robot.description import Beam, placement, z_along
 from coop.robot.flexure import Flexure, Span
 from coop.robot.robot import Robot, pinocchio_inertia
+from coop.simulation.mechanism import new_mechanism
 from coop.team.coupling import block_diagonal
 
 Segment = tuple[np.ndarray, dict[str, Any] | None]  # a Link's memory, and its Beam's constants
@@ -83,7 +84,7 @@ def _segments(robot: Robot, flexure: Flexure) -> tuple[list[Segment], dict[str, 
 def flexible_mechanism(robot: Robot, flexure: Flexure, start: int = 0, first_mode: int = 0) -> kernel.Mechanism:
     """`robot` gives the masses, which may be believed ones, and `flexure` the modes."""
     (segments, tool), n, links = _segments(robot, flexure), robot.size + flexure.size, []
-    q, v, a, bias = np.zeros((4, n))
+    q, v, a = np.zeros((3, n))
     for memory, tables in segments:
         links.append(link := kernel.Link())
         link.memory[:] = memory
@@ -94,21 +95,6 @@ def flexible_mechanism(robot: Robot, flexure: Flexure, start: int = 0, first_mod
             link.beam = kernel.Beam(
                 q=q[own], v=v[own], a=a[own], force=np.zeros(m), mass=np.zeros((m, m)), **work, **tables
             )
-    return kernel.Mechanism(
-        dynamics=flexible_dynamics,
-        links=links,
-        armature=np.pad(robot.armature, (0, flexure.size)) if robot.armature.any() else np.zeros((0, 0)),
-        mobile=robot.mobile,
-        wheeled=robot.wheeled,
-        start=start,
-        joints=robot.size,
-        first_mode=first_mode,
-        q=q,
-        v=v,
-        a=a,
-        mass_matrix=np.zeros((n, n)),
-        bias=bias,
-        jacobian=np.zeros((n, 6)),
-        momentum=np.zeros((n, 6)),
-        **tool,
-    )
+    armature = np.pad(robot.armature, (0, flexure.size)) if robot.armature.any() else np.zeros((0, 0))
+    places = {"start": start, "first_mode": first_mode}
+    return new_mechanism(robot, q, v, a, dynamics=flexible_dynamics, links=links, armature=armature, **places, **tool)

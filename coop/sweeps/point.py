@@ -33,12 +33,14 @@ def _finish(scenario: Scenario, flexible: bool) -> Engine:
 
 def _judge(engine: Engine) -> Growth:
     """Where something drives the error and hides its own motion, a twin run with another start error uncovers it."""
-    traces = error_traces(engine)
-    growth, size = measure_growth(traces, has_diverged(engine)), traces[0].size
-    died_away = growth.verdict == "stable" and size[len(size) // 2 :].max() < 0.03 * size[0]
-    flexible = bool(engine.loop.team.mode_names)
-    if has_diverged(engine) or (not flexible and (died_away or (growth.exact and growth.verdict != "undecided"))):
-        return growth
+    traces, flexible = error_traces(engine), bool(engine.loop.team.mode_names)
+    if has_diverged(engine):
+        return measure_growth(traces, diverged=True)
+    if not flexible:
+        growth, size = measure_growth(traces), traces[0].size
+        died_away = growth.verdict == "stable" and size[len(size) // 2 :].max() < 0.03 * size[0]
+        if died_away or (growth.exact and growth.verdict != "undecided"):
+            return growth
     twin = _finish(excite(engine.loop.team), flexible)
     differences = [
         ErrorTrace(own.spacing, other.values - own.values[: len(other.values)])

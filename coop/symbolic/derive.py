@@ -183,11 +183,11 @@ def _notes(chain: Chain) -> tuple[str, ...]:
 
 
 def _warnings(robot: Robot) -> tuple[str, ...]:
+    """M is tried at a general pose: an arm of point masses is singular at some."""
     beams = ", ".join(name for name, link in robot.links.items() if link.beam and any(link.beam.modes))
     found = (*robot.warnings, *[f"the beams of {beams} are taken as rigid"] * bool(beams))
-    """M is tried at a general pose: an arm of point masses is singular at some."""
     try:
-        robot.check_mass_matrix(robot.start + np.sin(1.3 * np.arange(1, robot.size + 1) ** 1.5))
+        robot.check_mass_matrix(robot.start + robot.general_poses(1)[0])
     except InputError as error:
         return (*found, f"forward dynamics has no solution, since {error}")
     return found

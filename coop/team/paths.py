@@ -81,7 +81,7 @@ def _table_path(team: Team, table: PoseTable) -> Path:
     """Poses of the object's frame in the world; or, if relative, displacements and turns as waypoints are."""
     from scipy.spatial.transform import Rotation
 
-    from coop.team.smoothing import come_to_rest, smooth
+    from coop.team.smoothing import come_to_rest, smooth, without_flips
 
     spec, start, body = team.scenario.reference, Rotation.from_matrix(team.start.rotation), team.scenario.object
     relative = np.abs(table.positions[0]).max() < 0.01 if spec.relative is None else spec.relative
@@ -90,8 +90,7 @@ def _table_path(team: Team, table: PoseTable) -> Path:
         turns = Rotation.from_quat(table.quaternions) * (Rotation.identity() if relative else start.inv())
     if not relative and body is not None:
         shifts = shifts + (turns * start).apply(body.com) - team.start.position
-    quaternions = turns.as_quat()
-    quaternions[1:] *= np.cumprod(np.where((quaternions[1:] * quaternions[:-1]).sum(axis=1) < 0, -1, 1))[:, None]
+    quaternions = without_flips(turns.as_quat())
     smoothing = DEFAULT_SMOOTHING if spec.smoothing is None else spec.smoothing
     return Path(*come_to_rest(*smooth(table.times, np.hstack([shifts, quaternions]), smoothing)))
 

@@ -31,6 +31,12 @@ def _jerk_rows(knots: np.ndarray, padded: np.ndarray, time_constant: float) -> s
     return sparse.diags_array(scale.ravel()) @ values @ rows
 
 
+def without_flips(quaternions: np.ndarray) -> np.ndarray:
+    """The same rotations, each with the sign that is nearer the one before, so that they can be smoothed."""
+    flips = np.where((quaternions[1:] * quaternions[:-1]).sum(axis=1) < 0, -1, 1)
+    return quaternions * np.cumprod(np.r_[1, flips])[:, None]
+
+
 def smooth(times: np.ndarray, values: np.ndarray, time_constant: float) -> tuple[np.ndarray, np.ndarray]:
     """The quintic spline that minimises ∫ (f − y)² + τ⁶ f‴² dt, as breaks and coefficients (piece × channel × power).
 
