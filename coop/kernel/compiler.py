@@ -70,6 +70,22 @@ def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="coop-")
 
 
+@contextlib.contextmanager
+def _own_settings() -> Iterator[None]:
+    """Numba's settings for our code, which leave a user's own Numba code as it was.
+
+    Straight-line code is vectorised, and loops are not. A vectorised loop keeps a scalar copy for when its arrays lie
+    close together, and the two fuse multiplications differently: a run's last bits would depend on memory addresses.
+    """
+    ours = {"CACHE_DIR": str(cache_folder()), "SLP_VECTORIZE": 1, "LOOP_VECTORIZE": 0}
+    usual = {name: getattr(numba.config, name) for name in ours}
+    vars(numba.config).update(ours)
+    try:
+        yield
+    finally:
+        vars(numba.config).update(usual)
+
+
 class _OwnCopies(Compiler):
     """Makes the functions that a routine calls private to it.
 
@@ -114,16 +130,12 @@ class Routine:
 
     @functools.cached_property
     def _compiled(self) -> Any:
-        usual = numba.config.CACHE_DIR, numba.config.SLP_VECTORIZE
-        numba.config.CACHE_DIR, numba.config.SLP_VECTORIZE = str(cache_folder()), 1
-        try:  # Numba renames finished files into place, and a routine has one signature: processes cannot mix them up.
-            compiled = CFunc(self._function, ((self._record.numba_type,), numba.int64), {}, self._options, _OwnCopies)
-            if self._cached:
+        compiled = CFunc(self._function, ((self._record.numba_type,), numba.int64), {}, self._options, _OwnCopies)
+        with _own_settings():
+            if self._cached:  # a routine has one signature, and files are renamed into place: no race can mix them up
                 compiled._cache = _QuickCache(self._function)
             compiled.compile()
-            return compiled
-        finally:
-            numba.config.CACHE_DIR, numba.config.SLP_VECTORIZE = usual
+        return compiled
 
     @functools.cached_property
     def address(self) -> int:
