@@ -126,3 +126,11 @@ def test_collision_is_found_at_the_first_sample_that_touches(carry):
     assert time_in(warning) == 2.39  # the gap of 0.5 m closes at 2.381 s
     swinging = {"object": None, "reference.polynomials": {"left/joint_1": [0, -0.3], "right/joint_1": [0, 0.3]}}
     assert warned(coop.simulate(carry.replace(swinging)), "right (link_3) collides with left (link_3)")
+
+
+@pytest.mark.parametrize("when, warned", [(0.05, 0), (0.1, 1), (3.0, 1)])
+def test_an_event_after_the_end_is_pointed_out(carry, when, warned):
+    events = {"plant.pushes": [{"force": [1, 0, 0], "start": when}], "robots.1.grasp.release_time": when}
+    warnings = coop.simulate(carry.replace({"duration": 0.1, **events})).summary.warnings
+    for key in ("plant.pushes[0].start", "robots[1].grasp.release_time"):
+        assert sum(text.startswith(f"{key} = {when:g} comes too late") for text in warnings) == warned

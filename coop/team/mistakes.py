@@ -18,4 +18,9 @@ def likely_mistakes(team: Team) -> list[str]:
         found.append("reference.rpy turns more than twice round between two waypoints: its angles are in radians")
     if scenario.plant.saturation and np.isinf(team.torque_limit).all():
         found.append("plant.saturation does nothing, since no joint has a torque limit: give robots[].torque_limits")
+    events = [(f"robots[{i}].grasp.release_time", robot.grasp.release_time) for i, robot in enumerate(scenario.robots)]
+    events += [(f"plant.pushes[{i}].start", push.start) for i, push in enumerate(scenario.plant.pushes)]
+    for key, t in events:
+        if t is not None and t >= scenario.duration:
+            found.append(f"{key} = {t:g} comes too late to act: the run lasts {scenario.duration:g} s")
     return found
