@@ -71,7 +71,7 @@ class Summary:
             return f"Diverged at t = {self.end_time:.3f} s{growing}: {self.reason}."
         done = f"Completed {self.end_time:g} s"
         if self.open_loop:
-            return f"{done} in open loop, where the error is only the distance from the reference."
+            return f"{done} in open loop, which has no stability to judge."
         if self.verdict == "stable":
             gone = self.final_error < 0.02 * self.max_error
             change = "the error dies away" if gone else "transients die away"
@@ -112,6 +112,11 @@ class Result:
         from coop.views.report import notebook_html
 
         return notebook_html(self)
+
+    @property
+    def _has_target(self) -> bool:
+        """In open loop with no reference given, the error is only the distance from the start."""
+        return not (self.summary.open_loop and self.scenario.reference.type == "hold")
 
     def state(self, sample: int) -> State:
         """The team's state at a saved sample."""

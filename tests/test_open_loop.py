@@ -84,3 +84,13 @@ def test_a_file_that_extends_a_robot(tmp_path):
 def test_wrong_inputs_are_refused():
     with pytest.raises(coop.InputError, match=r"needs one number, or 2 \(arm/joint_1, arm/joint_2\)"):
         coop.simulate(alone("rr", {"inputs": [1, 2, 3]}))
+
+
+@pytest.mark.parametrize("reference, shown", [("hold", False), ("joints", True)])
+def test_an_error_is_shown_only_against_a_reference_that_was_given(cli, tmp_path, reference, shown):
+    changes = ["--set", "duration=0.2", "--set", f"reference.type={reference}"]
+    changes += ["--set", "reference.polynomials.joint_1=[0, 1]"] * shown
+    printed = cli("run", "two_link_free", "--out", "out", *changes).stdout
+    assert ("error" in printed) == ("Largest error" in (tmp_path / "out/report.html").read_text()) == shown
+    assert (tmp_path / "out/error.png").exists() == shown
+    assert not (tmp_path / "out/lyapunov.png").exists()

@@ -66,12 +66,13 @@ def _print_summary(result: "Result") -> None:
     if result.scenario.title:
         print(result.scenario.title)
     print(summary.sentence())
-    rows = [
-        ("error", f"{summary.max_error:.3g} at most, {summary.final_error:.3g} at the end ({unit})"),
-        ("peak torque", f"{summary.peak_torque:.4g} N·m (N on a sliding joint)"),
-    ]
+    rows = []
+    if result._has_target:
+        rows.append(("error", f"{summary.max_error:.3g} at most, {summary.final_error:.3g} at the end ({unit})"))
+        if carrying:
+            rows.append(("angle error", f"{summary.max_angle_error:.3g} rad at most"))
+    rows.append(("peak torque", f"{summary.peak_torque:.4g} N·m (N on a sliding joint)"))
     if carrying:
-        rows.insert(1, ("angle error", f"{summary.max_angle_error:.3g} rad at most"))
         rows += [
             ("grasp force", f"{summary.peak_grasp_force:.4g} N at most; internal, {summary.peak_internal_force:.3g} N"),
             ("grasp gap", f"{summary.max_grasp_gap:.2g} m at most"),

@@ -226,6 +226,8 @@ def all_plots(result: Result) -> list[Plot]:
     """Every plot that has something to show of this run."""
     arrays, grasps = result.arrays, [robot.grasp for robot in result.scenario.robots]
     wanted = {
+        "error": result._has_target,
+        "lyapunov": not result.summary.open_loop,
         "deflection": "tip_deflection" in arrays,
         "wheel_torques": "wheel_torque" in arrays,
         "wrenches": "wrench" in arrays,

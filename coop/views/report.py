@@ -81,12 +81,15 @@ def _panels(figure: Figure) -> list[dict[str, Any]]:
 def key_figures(result: Result) -> list[tuple[str, str]]:
     summary, carried = result.summary, result.scenario.object is not None
     length = "m" if carried else "m or rad"
-    listed = (
+    errors = (
         ("Largest error", summary.max_error, length),
         ("Final error", summary.final_error, length),
         ("Largest angle error", summary.max_angle_error if carried else None, "rad"),
-        ("Growth rate", summary.growth_rate, "/s"),
         ("Settling time", summary.settling_time or None, "s"),
+    )
+    listed = (
+        *(errors if result._has_target else ()),
+        ("Growth rate", summary.growth_rate, "/s"),
         ("Peak torque or force", summary.peak_torque, "N m or N"),
         ("Peak grasp force", summary.peak_grasp_force if carried else None, "N"),
         ("Peak internal force", summary.peak_internal_force if carried else None, "N"),
