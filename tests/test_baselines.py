@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from support import moving_state, random_team
 
 import coop
-from coop.control.adaptive import GRAVITY, regressor
+from coop.control.adaptive import WEIGHT, regressor
 from coop.simulation.loop import Loop
 
 LAWS = ["impedance", "adaptive", "decentralised", "qp"]
@@ -40,7 +40,7 @@ def test_regressor_gives_the_objects_wrench(tmp_path, seed):
     state, a, body = moving_state(team, seed), np.random.default_rng(seed).normal(size=6), team.body
     inertia = body.inertia + body.mass * (body.com @ body.com * np.eye(3) - np.outer(body.com, body.com))
     parameters = np.r_[body.mass, body.mass * body.com, np.diag(inertia), inertia[0, 1], inertia[0, 2], inertia[1, 2]]
-    model, Y = team.coupling(state), regressor(state.rotation, a + GRAVITY, state.twist, state.twist)
+    model, Y = team.coupling(state), regressor(state.rotation, a + WEIGHT, state.twist, state.twist)
     assert_allclose(Y @ parameters, model.object_mass_matrix @ a + model.object_bias, atol=1e-10)
 
 

@@ -39,7 +39,7 @@ def probe(tmp_path):
 def test_two_first_compiles_at_once_and_then_an_edit_to_a_callee(probe, tmp_path):
     assert [process.communicate()[0].split()[0] for process in (probe(), probe())] == ["9.81"] * 2
     assert probe().communicate()[0] == "9.81 False\n"
-    callee = tmp_path / "coop/kernel/system.py"
+    callee = tmp_path / "coop/kernel/world.py"
     callee.write_text(callee.read_text().replace("GRAVITY = 9.81", "GRAVITY = 1.62"))
     assert probe().communicate()[0] == "1.62 True\n"
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from coop.kernel.monitor import Monitor, Watch
+from coop.kernel.world import GRAVITY
 from coop.team.team import Team
 
 MOST_PER_KIND = 6
@@ -36,7 +37,8 @@ def limit_violations(team: Team, monitor: Monitor) -> list[list[str]]:
         if team.scenario.plant.saturation
         else _passed(monitor.torque, joint("torque limit", ("N·m", "N"))),
         _passed(monitor.grasp_force, lambda i, limit, peak, when: (
-            f"{robots[i]} passes its payload limit of {limit / 9.81:.4g} kg {when}: its grasp bears up to {peak:.4g} N"
+            f"{robots[i]} passes its payload limit of {limit / GRAVITY:.4g} kg {when}: "
+            f"its grasp bears up to {peak:.4g} N"
         )),
         _passed(monitor.tipping, lambda i, _, peak, when: (
             f"{robots[i]} would tip over {when}: its tip-over margin falls to {-peak:.3g} m"

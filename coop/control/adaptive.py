@@ -7,9 +7,10 @@ from coop.control.inertia import apparent_inertia, require_object
 from coop.control.interface import Controller, Gain
 from coop.control.observation import Observation
 from coop.kernel.arrays import fill
+from coop.kernel.world import GRAVITY
 from coop.validation import inertia_entries
 
-GRAVITY = np.array([0.0, 0.0, 9.81, 0.0, 0.0, 0.0])
+WEIGHT = np.array([0.0, 0.0, GRAVITY, 0.0, 0.0, 0.0])
 TYPICAL_ACCELERATION = 3.0  # m/s² and rad/s²
 
 
@@ -60,7 +61,7 @@ class Adaptive(Controller):
         body, spec, rest = s.team.body, s.team.scenario.object, np.zeros(6)
         assert body is not None and spec is not None
         mobility = np.linalg.inv(apparent_inertia(s))
-        typical = [regressor(s.rotation, a, rest, rest) for a in (GRAVITY, *TYPICAL_ACCELERATION * np.eye(6))]
+        typical = [regressor(s.rotation, a, rest, rest) for a in (WEIGHT, *TYPICAL_ACCELERATION * np.eye(6))]
         bandwidth = self.adaptation * np.trace(self.kd) / 12
         self.gain: np.ndarray = bandwidth**2 * np.linalg.inv(sum(Y.T @ mobility @ Y for Y in typical))
         self.tracked_point: np.ndarray = np.array(spec.com)
@@ -71,7 +72,7 @@ class Adaptive(Controller):
         estimate, sigma = s.state, s.error_rate + self.kp @ s.error
         a_r = s.acceleration_for(-(self.kp @ s.error_rate))
         a, joint_acceleration = s.resolve(s.acceleration_for(-(self.kp @ s.error_rate) - self.kd @ sigma))
-        Y = regressor(s.rotation, a_r + GRAVITY, s.twist, s.twist + sigma)
+        Y = regressor(s.rotation, a_r + WEIGHT, s.twist, s.twist + sigma)
         fill(s.state_rate, self.gain @ (sigma @ Y))
         self.estimated_mass, self.estimated_inertia = estimate[0], estimate[4:]
         self.estimated_com = self.tracked_point + estimate[1:4] / max(estimate[0], 1e-3)

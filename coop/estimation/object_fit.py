@@ -13,10 +13,11 @@ from coop.estimation.identification import Identification, fits_of
 from coop.estimation.object_logs import CarryLog, read_carry_table, read_saved_run
 from coop.estimation.problem import CarriedSpec, ParameterSpec, Problem
 from coop.estimation.solver import Experiment, solve
+from coop.kernel.world import GRAVITY
 from coop.robot.description import Link
 from coop.validation import inertia_tensor
 
-GRAVITY = np.array([0.0, 0.0, 9.81])
+WEIGHT = np.array([0.0, 0.0, GRAVITY])
 OUTPUTS = [(f"{kind} {axis}", unit) for kind, unit in (("force", "N"), ("moment", "N·m")) for axis in "xyz"]
 
 
@@ -28,7 +29,7 @@ def needed_wrench(log: CarryLog, body: Link) -> np.ndarray:
     """About the logged point."""
     R, w, alpha = log.rotation.as_matrix(), log.spin, log.acceleration[:, 3:]
     r, inertia = R @ (body.com - log.point), R @ body.inertia @ R.mT
-    force = body.mass * (log.acceleration[:, :3] + np.cross(alpha, r) + np.cross(w, np.cross(w, r)) + GRAVITY)
+    force = body.mass * (log.acceleration[:, :3] + np.cross(alpha, r) + np.cross(w, np.cross(w, r)) + WEIGHT)
     own = np.einsum("kij,kj->ki", inertia, alpha) + np.cross(w, np.einsum("kij,kj->ki", inertia, w))
     return np.hstack([force, own + np.cross(r, force)])
 
@@ -42,7 +43,7 @@ def _read(file: str, spec: CarriedSpec, max_gap: float | None) -> CarryLog:
 
 def fit_object(problem: Problem, spec: CarriedSpec, progress: Callable[[float], None] | None) -> Identification:
     logs = [_read(experiment.file, spec, problem.max_gap) for experiment in problem.experiments]
-    weighed = max(float(np.median(np.concatenate([log.wrench[:, 2] for log in logs]))) / GRAVITY[2], 1e-3)
+    weighed = max(float(np.median(np.concatenate([log.wrench[:, 2] for log in logs]))) / GRAVITY, 1e-3)
     known = Link("object", spec.mass or weighed, np.array(spec.com), inertia_tensor(spec.inertia))
     possible = parameters.body_unknowns(known, weighed, logs[0].reach)
     asked = problem.parameters or [ParameterSpec(name=unknown.name) for unknown in possible]

@@ -6,7 +6,7 @@ Everything is in world axes and about the point under the base, so no precision 
 import math
 
 from coop.kernel.compiler import Routine, inlined, kernel
-from coop.kernel.system import GRAVITY, Link, Mechanism
+from coop.kernel.system import Link, Mechanism
 from coop.kernel.vectors import (
     IDENTITY,
     NOTHING,
@@ -24,6 +24,7 @@ from coop.kernel.vectors import (
     twist_at,
     wrench_from,
 )
+from coop.kernel.world import GRAVITY
 
 
 @inlined

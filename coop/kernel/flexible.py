@@ -9,7 +9,7 @@ point, so Φ is the identity on the way in. A segment with no modes is a rigid l
 from coop.kernel.beam import bend_tip, weigh_beam
 from coop.kernel.chain import add_slides, clear, momentum_of, move_joint, place_tool, start_at_base, weigh_link
 from coop.kernel.compiler import Routine, inlined, kernel
-from coop.kernel.system import GRAVITY, Beam, Link, Mechanism
+from coop.kernel.system import Beam, Link, Mechanism
 from coop.kernel.vectors import (
     NOTHING,
     REST,
@@ -27,6 +27,7 @@ from coop.kernel.vectors import (
     twist_at,
     wrench_from,
 )
+from coop.kernel.world import GRAVITY
 
 
 @inlined

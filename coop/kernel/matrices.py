@@ -3,8 +3,9 @@
 from coop.kernel.belief import Belief
 from coop.kernel.compiler import Routine
 from coop.kernel.record import Floats, Record, Table
-from coop.kernel.system import GRAVITY, load_wrench
+from coop.kernel.system import load_wrench
 from coop.kernel.vectors import IDENTITY, REST, ZERO, Spatial, point_acceleration, twist_at, write_spatial
+from coop.kernel.world import GRAVITY
 
 
 class Matrices(Record):

@@ -15,8 +15,7 @@ from coop.kernel.vectors import (
     rotate_inertia,
     wrench_from,
 )
-
-GRAVITY = 9.81
+from coop.kernel.world import GRAVITY
 
 
 class Beam(Record):

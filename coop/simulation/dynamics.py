@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from coop.errors import InputError
 from coop.kernel.compiler import invoke
 from coop.kernel.flexible import flexible_dynamics, inverse_dynamics
-from coop.kernel.system import GRAVITY
+from coop.kernel.world import GRAVITY
 from coop.robot.flexure import Flexure
 from coop.robot.robot import Robot
 from coop.scenario.scenario import Scenario, load_scenario

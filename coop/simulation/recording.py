@@ -6,6 +6,7 @@ import numpy as np
 
 from coop.errors import InputError
 from coop.kernel.monitor import Monitor, Samples, Watch, save, watch
+from coop.kernel.world import GRAVITY
 from coop.robot.flexure import SMALL_DEFLECTION
 from coop.simulation import export
 from coop.simulation.loop import Loop
@@ -46,7 +47,7 @@ def make_monitor(loop: Loop, count: int) -> Monitor:
     for row, robot in zip(footprints, team.robots):
         if robot.mobile and robot.base_size:
             row[:] = robot.base_size[0] / 2, (robot.track if robot.wheeled else robot.base_size[1]) / 2
-    payloads = np.array([9.81 * (robot.payload or math.inf) for robot in team.robots])
+    payloads = np.array([GRAVITY * (robot.payload or math.inf) for robot in team.robots])
     return Monitor(
         loop=loop.record,
         watch=watch,

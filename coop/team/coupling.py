@@ -13,10 +13,11 @@ import numpy as np
 import pinocchio as pin
 
 from coop.errors import InputError
+from coop.kernel.world import GRAVITY
 from coop.robot.robot import WORLD, Robot
 from coop.team.parts import Body, Grasp, State
 
-WEIGHT = np.array([0.0, 0.0, 9.81, 0.0, 0.0, 0.0])
+WEIGHT = np.array([0.0, 0.0, GRAVITY, 0.0, 0.0, 0.0])
 RANK_TOLERANCE = 1e-9
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pinocchio as pin
 
+from coop.kernel.world import GRAVITY
 from coop.robot.description import Shape, placement
 from coop.robot.robot import Robot
 from coop.team.parts import State
@@ -122,7 +123,7 @@ def to_mjcf(team: Team, start: State, step: float = 1e-3) -> str:
     """The robots, the object, the stiffest welds that the step allows, a motor for each coordinate, and a keyframe."""
     root = ET.Element("mujoco", model=team.scenario.title or "coop")
     ET.SubElement(root, "compiler", angle="radian", boundmass="1e-9", boundinertia="1e-12", balanceinertia="true")
-    option = ET.SubElement(root, "option", timestep=_text(step), gravity="0 0 -9.81")
+    option = ET.SubElement(root, "option", timestep=_text(step), gravity=f"0 0 {-GRAVITY}")
     ET.SubElement(option, "flag", contact="disable")
     ET.SubElement(ET.SubElement(root, "default"), "equality", solref=_text([2 * step, 1]), solimp="0.9999 0.9999 0.001")
     world, equality, tendons, motors = (ET.SubElement(root, t) for t in ("worldbody", "equality", "tendon", "actuator"))
