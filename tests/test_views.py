@@ -10,6 +10,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from PIL import Image
@@ -17,6 +18,7 @@ from scipy.spatial.transform import Rotation
 
 import coop
 from coop.views import camera, plots
+from coop.views.compare import write_comparison_report
 from coop.views.gif import write_gif, write_picture
 from coop.views.meshes import corners, read_mesh
 from coop.views.panels import thin
@@ -24,6 +26,7 @@ from coop.views.report import write_report
 from coop.views.scene import build_scene
 from coop.views.signals import write_csv
 from coop.views.style import new_figure, plain, render, robot_colour
+from coop.views.sweep_report import write_sweep_report
 
 ROBOTS = Path(sysconfig.get_path("purelib")) / "cmeel.prefix/share/example-robot-data/robots"
 PROBE = Path(__file__).parent / "cases/probe_arm.urdf"
@@ -42,6 +45,12 @@ def altered(result, changes=None, samples=slice(None), **arrays):
 
 def actors(result, samples=(0,)):
     return {actor.name: actor for actor in build_scene(result, np.array(samples)).actors}
+
+
+@pytest.fixture(autouse=True)
+def no_figure_left():
+    yield
+    plt.close("all")
 
 
 def test_importing_coop_loads_nothing_that_draws():
@@ -96,6 +105,16 @@ def test_plots_draw_on_the_axes_that_they_are_given():
     assert all(len(ax.lines) == 3 for ax in grid.flat)
     with pytest.raises(coop.InputError, match="needs 9"):
         plots.plot_torques(result, grid)
+
+
+def test_pyplot_has_the_figures_that_a_user_asks_for_and_none_that_go_into_files(carry, tmp_path):
+    short = carry.replace({"duration": 0.2})
+    result = coop.simulate(short)
+    write_report(result, tmp_path / "run")
+    write_sweep_report(coop.sweep(short, {"controller.kd": [1, 2]}, jobs=1), tmp_path)
+    write_comparison_report(coop.compare(short, ["backstepping"]), tmp_path)
+    assert result._repr_html_() and plt.get_fignums() == []
+    assert plots.plot_error(result)[0].figure is plt.gcf()
 
 
 def test_a_run_with_no_object_has_no_wrench_plots():

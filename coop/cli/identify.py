@@ -30,10 +30,10 @@ def identify(
         written = found.save(folder)
         if not no_report:
             from coop.views.identification import plot_fit
-            from coop.views.style import save_figure
+            from coop.views.style import save_plot
 
             for i in range(len(found.fits)):
-                save_figure(plot_fit(found, i).flat[0].figure, folder, f"fit_{i + 1}")
+                save_plot(folder, f"fit_{i + 1}", plot_fit, found, i)
     robot = next((str(path) for path in written if path.suffix == ".toml"), None)
     if as_json:
         common.print_json(found.to_dict() | {"robot_file": robot})

@@ -30,10 +30,10 @@ def modes(
         found = find(source, speeds, changes=assignments)
         files.write_json(folder / "modes.json", found.to_dict())
         if not no_report:
-            from coop.views.style import save_figure
+            from coop.views.style import save_plot
             from coop.views.vibration import plot_modes
 
-            save_figure(plot_modes(found)[0].figure, folder, "modes")
+            save_plot(folder, "modes", plot_modes, found)
     if as_json:
         common.print_json(found.to_dict())
         return

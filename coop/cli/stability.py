@@ -30,9 +30,9 @@ def stability(
         files.write_json(folder / "stability.json", found.to_dict())
         if not no_report:
             from coop.views.stability import plot_poles
-            from coop.views.style import save_figure
+            from coop.views.style import save_plot
 
-            save_figure(plot_poles(found).figure, folder, "poles")  # type: ignore[arg-type]
+            save_plot(folder, "poles", plot_poles, found)
     if as_json:
         common.print_json(found.to_dict())
         return

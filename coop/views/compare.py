@@ -10,7 +10,7 @@ from coop.comparison import Comparison
 from coop.errors import InputError, choices
 from coop.result import Result, versions
 from coop.views.page import write_page
-from coop.views.style import new_figure, save_figure, series_colour, series_dash, shorten
+from coop.views.style import new_figure, off_screen, save_figure, series_colour, series_dash, shorten
 
 MOST_POINTS = 3000
 QUANTITIES = {  # the label of each, and whether its axis is logarithmic
@@ -57,6 +57,7 @@ def plot_comparison(comparison: Comparison, quantity: str = "position_error", ax
     return ax
 
 
+@off_screen()
 def write_comparison_report(comparison: Comparison, folder: Path) -> None:
     plots, results = [], comparison.results
     for quantity in _quantities(next(iter(results.values()))) if results else ():

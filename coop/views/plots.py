@@ -16,7 +16,7 @@ from scipy.spatial.transform import Rotation
 from coop.errors import InputError
 from coop.result import Result
 from coop.views.panels import Curve, Panel, draw
-from coop.views.style import DASHES, INK, robot_colour, series_colour, series_dash
+from coop.views.style import DASHES, INK, off_screen, robot_colour, series_colour, series_dash
 from coop.views.subject import HUGE, desired_motion, object_motion, team_of
 
 AXIS_COLOURS = ("#ee8866", "#bbcc33", "#9988dd")  # no robot's colour, and light enough for dashes to show on them
@@ -222,6 +222,7 @@ PLOTS: dict[str, tuple[str, Callable[[Result], Any]]] = {
 }
 
 
+@off_screen()
 def all_plots(result: Result) -> list[Plot]:
     """Every plot that has something to show of this run."""
     arrays, grasps = result.arrays, [robot.grasp for robot in result.scenario.robots]

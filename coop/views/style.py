@@ -1,8 +1,9 @@
 """The colours and the look that every figure shares."""
 
 import contextlib
+import contextvars
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,6 +23,8 @@ PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#5
 DASHES: tuple[Dash, ...] = ("-", "--", ":", "-.")
 INK, GRID, ALARM = "#22272e", "#e3e6ea", "#d55e00"
 DPI = 120
+
+_off_screen = contextvars.ContextVar("off_screen", default=False)
 
 
 def series_colour(i: int) -> str:
@@ -60,12 +63,28 @@ def dress(ax: Axes) -> None:
     ax.set_axisbelow(True)
 
 
+@contextlib.contextmanager
+def off_screen() -> Iterator[None]:
+    """Keep new figures from pyplot. One that only goes into a file must open no window, and not outlive its use."""
+    token = _off_screen.set(True)
+    try:
+        yield
+    finally:
+        _off_screen.reset(token)
+
+
 def new_figure(
     rows: int = 1, columns: int = 1, size: tuple[float, float] | None = None, **subplots_kw: Any
 ) -> tuple[Figure, np.ndarray]:
-    """A figure that pyplot knows nothing of, and its rows × columns array of axes. `size` is in inches."""
-    figure = Figure(figsize=size or (3.0 + 3.5 * columns, 1.6 + 2.0 * rows), dpi=DPI, layout="constrained")
-    FigureCanvasAgg(figure)
+    """A figure, and its rows × columns array of axes. `size` is in inches."""
+    size = size or (3.0 + 3.5 * columns, 1.6 + 2.0 * rows)
+    if _off_screen.get():
+        figure = Figure(figsize=size, dpi=DPI, layout="constrained")
+        FigureCanvasAgg(figure)
+    else:
+        import matplotlib.pyplot as plt
+
+        figure = plt.figure(figsize=size, dpi=DPI, layout="constrained")
     axes = np.asarray(figure.subplots(rows, columns, squeeze=False, **subplots_kw))
     for ax in axes.flat:
         dress(ax)
@@ -87,6 +106,12 @@ def save_figure(figure: Figure, folder: Path, name: str) -> list[Path]:
         with files.replacing(path) as scratch:
             render(figure, scratch, path.suffix[1:])
     return paths
+
+
+@off_screen()
+def save_plot(folder: Path, name: str, plot: Callable[..., Any], *arguments: Any) -> None:
+    """`save_figure` for what a plot function draws."""
+    save_figure(np.ravel(plot(*arguments))[0].figure, folder, name)
 
 
 def render(figure: Figure, target: Any, kind: str = "png") -> None:

@@ -7,13 +7,14 @@ from typing import Any
 from coop.result import versions
 from coop.sweeps.table import Sweep, short
 from coop.views.page import write_page
-from coop.views.style import save_figure
+from coop.views.style import off_screen, save_figure
 from coop.views.sweep import metric_label, plot_error_curves, plot_metric, plot_stability_map
 
 MOST_ROWS = 100
 _SHOWN = ("status", "verdict", "growth_rate", "max_error", "peak_torque", "reason")
 
 
+@off_screen()
 def write_sweep_report(sweep: Sweep, folder: Path, metrics: Sequence[str] = ()) -> None:
     plots: dict[str, tuple[str, Any]] = {"stability_map": ("Stability", plot_stability_map(sweep).figure)}
     if sweep._curves:

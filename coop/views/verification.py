@@ -3,10 +3,11 @@
 from matplotlib.figure import Figure
 
 from coop.team.team import Team
-from coop.views.style import INK, new_figure, series_colour, shorten
+from coop.views.style import INK, new_figure, off_screen, series_colour, shorten
 from coop.witness.verify import Verification
 
 
+@off_screen()
 def torque_figure(found: Verification) -> Figure:
     """The first robot's second arm joint and the last robot's third, or the nearest that they have."""
     assert found.mujoco_tau is not None
