@@ -16,7 +16,7 @@ from coop.estimation.problem import Problem
 from coop.estimation.robot_logs import Layout, Log, read_logs, simulate_logs, to_csv
 from coop.estimation.solver import Experiment, solve
 from coop.robot.amendment import amend
-from coop.robot.formats import find_robot, unfold
+from coop.robot.formats import Unfolded, unfold
 from coop.robot.robot import Robot
 from coop.scenario.scenario import Scenario
 from coop.simulation.dynamics import robot_alone
@@ -58,12 +58,16 @@ def _start_unknowns(log: Log, robot: Robot, layout: Layout) -> list[Unknown]:
     return [Unknown(names[j], layout.units[j], guess[j], 1.0) for j in np.flatnonzero(np.isnan(log.start))]
 
 
-def _robot_file(problem: Problem, links: dict, joints: dict, simulated: bool) -> str:
+def _robot_file(source: Unfolded, links: dict, joints: dict, simulated: bool) -> str:
     """It extends the robot's original file, and takes in the changes of any file between the two."""
-    model, packages, xacro_args, layers = unfold(str(problem.robot), problem.packages, problem.xacro_args)
-    content = {"format_version": 1, "extends": model, "packages": packages, "xacro_args": xacro_args}
+    content = {
+        "format_version": 1,
+        "extends": source.model,
+        "packages": source.packages,
+        "xacro_args": source.xacro_args,
+    }
     tables: dict[str, dict] = {"links": {}, "joints": {}}
-    for changes in [*(changes for _, changes in layers), {"links": links, "joints": joints}]:
+    for changes in [*(changes for _, changes in source.layers), {"links": links, "joints": joints}]:
         for key, table in tables.items():
             for name, fields in changes.get(key, {}).items():
                 table[name] = table.get(name, {}) | fields
@@ -110,9 +114,9 @@ def fit_robot(problem: Problem, progress: Callable[[float], None] | None) -> Ide
         fitted.check_mass_matrix(fitted.start)
     except InputError as error:
         warnings.append(f"the estimates are not physical, and the fitted robot will not run: {error}")
-    written = {ROBOT_FILE: _robot_file(problem, links, joints, simulated)}
+    source = unfold(str(problem.robot), problem.packages, problem.xacro_args)
+    written = {ROBOT_FILE: _robot_file(source, links, joints, simulated)}
     written |= {log.name: to_csv(log, problem, layout) for log in logs if simulated}
-    original = find_robot(unfold(str(problem.robot))[0])
     return Identification(
         certainty.estimates[: len(free)],
         certainty.combinations,
@@ -122,5 +126,5 @@ def fit_robot(problem: Problem, progress: Callable[[float], None] | None) -> Ide
         simulated,
         warnings,
         written,
-        (str(original), problem._source),
+        (str(source.path), problem._source),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from coop import files
 from coop.errors import InputError, choices, located
@@ -18,42 +18,54 @@ from coop.validation import validate
 MAX_EXTENSIONS = 20
 
 
-def find_robot(model: str) -> Path:
+def _find_robot(model: str) -> Path:
     path, known = Path(model).absolute(), files.built_in("robots")
     if not path.suffix and model not in known:
         raise InputError(f"{model!r} is neither a file name nor a built-in robot; {choices(model, known)}")
     return path if path.suffix else known[model]
 
 
+class Unfolded(NamedTuple):
+    """The robot under any files that extend it, the settings to read it with, and their changes, innermost first."""
+
+    model: str
+    path: Path
+    table: dict[str, Any] | None  # the file's content, if it is TOML
+    packages: dict[str, str]
+    xacro_args: dict[str, Any]
+    layers: list[tuple[Path, dict[str, Any]]]
+
+
 def unfold(
     model: str, packages: Mapping[str, str] | None = None, xacro_args: Mapping[str, Any] | None = None
-) -> tuple[str, dict[str, str], dict[str, Any], list[tuple[Path, dict[str, Any]]]]:
-    """The robot under any files that extend it, the settings to read it with, and their changes, innermost first."""
+) -> Unfolded:
     packages, xacro_args = dict(packages or {}), dict(xacro_args or {})
     layers: list[tuple[Path, dict[str, Any]]] = []
-    while (path := find_robot(model)).suffix.lower() == ".toml" and "extends" in (data := files.read_toml(path)):
+    while True:
+        path = _find_robot(model)
+        table = files.read_toml(path) if path.suffix.lower() == ".toml" else None
+        if table is None or "extends" not in table:
+            return Unfolded(model, path, table, packages, xacro_args, layers)
         with located(path):
-            spec = validate(Amendment, data)
+            spec = validate(Amendment, table)
             layers.insert(0, (path, spec.model_dump(exclude_unset=True)))
             if len(layers) > MAX_EXTENSIONS:
                 raise InputError(f"extends itself, or passes the limit of {MAX_EXTENSIONS} files that extend another")
             own = {name: files.absolute(folder, path.parent) for name, folder in (spec.packages or {}).items()}
             packages, xacro_args = own | packages, (spec.xacro_args or {}) | xacro_args
             model = files.absolute(spec.extends, path.parent) if Path(spec.extends).suffix else spec.extends
-    return model, packages, xacro_args, layers
 
 
 def read_description(
     model: str, packages: Mapping[str, str] | None = None, xacro_args: Mapping[str, Any] | None = None
 ) -> Description:
-    model, packages, xacro_args, layers = unfold(model, packages, xacro_args)
-    path = find_robot(model)
-    if path.suffix.lower() == ".toml":
-        with located(path):
-            description = read_dh(files.read_toml(path))
+    source = unfold(model, packages, xacro_args)
+    if source.table is None:
+        description = _read_xml(source.path, source.packages, source.xacro_args)
     else:
-        description = _read_xml(path, packages, xacro_args)
-    for path, changes in layers:
+        with located(source.path):
+            description = read_dh(source.table)
+    for path, changes in source.layers:
         with located(path):
             description = amend(description, changes.get("links", {}), changes.get("joints", {}))
     return description
