@@ -98,13 +98,9 @@ def longest_delay(loop: LinearLoop) -> float | None:
         values = np.linalg.eigvals(K @ np.linalg.solve(1j * omega * np.eye(len(A)) - A, B))
         return values[np.argsort(np.abs(values))]
 
-    top = 10 * max(np.abs(np.linalg.eigvals(matrix)).max(initial=1.0) for matrix in (loop.closed, A))
-    resonances = np.concatenate(
-        [np.linalg.eigvals(matrix).imag for matrix in (loop.closed, A)]
-    )  # too narrow for a grid
-    omegas = np.union1d(
-        np.geomspace(0.02, top, int(40 * math.log10(top / 0.02))), 1.000001 * resonances[resonances > 0.1]
-    )
+    poles = np.concatenate([np.linalg.eigvals(matrix) for matrix in (loop.closed, A)])
+    top, resonances = 10 * np.abs(poles).max(initial=1.0), poles.imag[poles.imag > 0.1]  # too narrow for a grid
+    omegas = np.union1d(np.geomspace(0.02, top, int(40 * math.log10(top / 0.02))), 1.000001 * resonances)
     above, delays = np.array([np.abs(gains(omega)) > 1 for omega in omegas]), []
     for step, k in np.argwhere(above[1:] != above[:-1]):
         omega = brentq(lambda omega, k=k: abs(gains(omega)[k]) - 1, omegas[step], omegas[step + 1], rtol=1e-8)
