@@ -15,12 +15,13 @@ def body_of(flexure: Flexure, link: str) -> Body:
 
 
 class Poses:
-    """Over K samples of the joints and the modes; straight if there are no modes."""
+    """Over K samples of the joints and the modes; straight if there are no modes. It has the tool, and `joints`."""
 
-    def __init__(self, flexure: Flexure, q: np.ndarray, modes: np.ndarray | None, joints: Iterable[int]) -> None:
+    def __init__(self, flexure: Flexure, q: np.ndarray, modes: np.ndarray | None, joints: Iterable[int] = ()) -> None:
         robot, self.flexure = flexure.robot, flexure
         self._modes = np.zeros((len(q), flexure.size)) if modes is None else modes
-        self._joints = {j: np.empty((len(q), 4, 4)) for j in {*joints, *(span.joint for span in flexure.spans)}}
+        needed = {*joints, robot.frames[robot.tool][0], *(span.joint for span in flexure.spans)}
+        self._joints = {joint: np.empty((len(q), 4, 4)) for joint in needed}
         data = robot.model.createData()
         placements = data.oMi
         for k, row in enumerate(q):

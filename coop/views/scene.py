@@ -70,9 +70,7 @@ def build_scene(result: Result, samples: np.ndarray) -> Scene:
         desired = (q + held(result.error)[samples]).clip(-FARTHEST, FARTHEST)
         for i, (robot, span) in enumerate(zip(team.robots, team.slices)):
             ball = solid("sphere", 1.5 * looks.girth(robot), (0, 0, 0), GHOST)
-            ghost = _motion(
-                Poses(team._flexures[i], desired[:, span], None, [robot.frames[robot.tool][0]]).link(robot.tool)
-            )
+            ghost = _motion(Poses(team._flexures[i], desired[:, span], None).link(robot.tool))
             actors.append(Actor(f"ghosts/{i}", [ball], ghost))
         traces, force_scale = list(zip(_tool_paths(result, team), colours)), None
     else:
@@ -95,7 +93,7 @@ def _tool_paths(result: Result, team: Team) -> list[np.ndarray]:
     samples = np.unique(np.linspace(0, len(result.t) - 1, PATH_POINTS // len(team.robots)).astype(int))
     q, modes = _coordinates(result, samples)
     return [
-        Poses(flexure, q[:, span], modes[:, own], [robot.frames[robot.tool][0]]).link(robot.tool)[:, :3, 3]
+        Poses(flexure, q[:, span], modes[:, own]).link(robot.tool)[:, :3, 3]
         for robot, flexure, span, own in zip(team.robots, team._flexures, team.slices, team.mode_slices)
     ]
 
@@ -124,7 +122,7 @@ def _robot(
         robot.base_frame,
     )
     parts.setdefault((base, 0), []).extend(part.moved(X_base) for part in looks.base_parts(robot, colour))
-    poses = Poses(flexure, q, modes, [robot.frames[robot.tool][0], *(joint for joint, _ in parts)])
+    poses = Poses(flexure, q, modes, [joint for joint, _ in parts])
     actors = [
         Actor(f"{name}/link_{body[0]}" + f"_{body[1]}" * bool(body[1]), own, _motion(poses.body(body)))
         for body, own in parts.items()
