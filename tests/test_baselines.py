@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose
 from support import moving_state, random_team
 
 import coop
-from coop.control.adaptive import WEIGHT, regressor
+from coop.control.adaptive import regressor
+from coop.kernel.world import WEIGHT
 from coop.simulation.loop import Loop
 
 LAWS = ["impedance", "adaptive", "decentralised", "qp"]

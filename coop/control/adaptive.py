@@ -7,10 +7,9 @@ from coop.control.inertia import apparent_inertia, require_object
 from coop.control.interface import Controller, Gain
 from coop.control.observation import Observation
 from coop.kernel.arrays import fill
-from coop.kernel.world import GRAVITY
+from coop.kernel.world import WEIGHT
 from coop.validation import inertia_entries
 
-WEIGHT = np.array([0.0, 0.0, GRAVITY, 0.0, 0.0, 0.0])
 TYPICAL_ACCELERATION = 3.0  # m/s² and rad/s²
 
 

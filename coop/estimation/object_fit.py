@@ -13,11 +13,10 @@ from coop.estimation.identification import Identification, fits_of
 from coop.estimation.object_logs import CarryLog, read_carry_table, read_saved_run
 from coop.estimation.problem import CarriedSpec, ParameterSpec, Problem
 from coop.estimation.solver import Experiment, solve
-from coop.kernel.world import GRAVITY
+from coop.kernel.world import GRAVITY, WEIGHT
 from coop.robot.description import Link
 from coop.validation import inertia_tensor
 
-WEIGHT = np.array([0.0, 0.0, GRAVITY])
 OUTPUTS = [(f"{kind} {axis}", unit) for kind, unit in (("force", "N"), ("moment", "N·m")) for axis in "xyz"]
 
 
@@ -29,7 +28,7 @@ def needed_wrench(log: CarryLog, body: Link) -> np.ndarray:
     """About the logged point."""
     R, w, alpha = log.rotation.as_matrix(), log.spin, log.acceleration[:, 3:]
     r, inertia = R @ (body.com - log.point), R @ body.inertia @ R.mT
-    force = body.mass * (log.acceleration[:, :3] + np.cross(alpha, r) + np.cross(w, np.cross(w, r)) + WEIGHT)
+    force = body.mass * (log.acceleration[:, :3] + np.cross(alpha, r) + np.cross(w, np.cross(w, r)) + WEIGHT[:3])
     own = np.einsum("kij,kj->ki", inertia, alpha) + np.cross(w, np.einsum("kij,kj->ki", inertia, w))
     return np.hstack([force, own + np.cross(r, force)])
 

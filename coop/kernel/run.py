@@ -9,11 +9,11 @@ from coop.kernel.extrapolation import Extrapolator, note_trend
 from coop.kernel.monitor import Monitor
 from coop.kernel.record import Floats, Record, Table
 from coop.kernel.stepper import Stepper
+from coop.kernel.world import INSTANT
 
 # Why `advance` returned
 PAUSED, FINISHED, ERROR_LIMIT, NOT_FINITE, RUNAWAY, LAW_FAILED, BENT = range(1, 8)
 
-INSTANT = 1e-11  # s: events closer than this are one
 SHORTEST_STEP = 1e-10
 FOLDED = 0.6  # of a beam's length: a deflection past this is nothing that assumed modes can stand for
 SPEED_LIMIT = 1e5  # m/s or rad/s: a joint this fast has run away, whatever the object does

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
+from coop.kernel.world import INSTANT
 from coop.validation import (
     Angles,
     Inertia,
@@ -23,7 +24,6 @@ from coop.validation import (
 )
 
 ORIGIN = [0.0, 0.0, 0.0]
-EVENT_SLACK = 1e-11  # s: a time this little before an event counts as at it
 MAX_MODES = 12  # in each plane of a beam
 
 
@@ -229,7 +229,7 @@ class PushSpec(Section):
 
     def acts_at(self, t: Any) -> Any:
         """From `start` on, and no longer at `end`, whatever the rounding of t. It is a time, or an array of them."""
-        return (self.start <= t + EVENT_SLACK) & (t + EVENT_SLACK < (self.end or np.inf))
+        return (self.start <= t + INSTANT) & (t + INSTANT < (self.end or np.inf))
 
 
 class PlantSpec(Section):

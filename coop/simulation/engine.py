@@ -13,6 +13,7 @@ from coop.kernel.compiler import invoke
 from coop.kernel.extrapolation import Extrapolator, extrapolate
 from coop.kernel.run import Clock, Run, Trace
 from coop.kernel.stepper import Stepper
+from coop.kernel.world import INSTANT
 from coop.simulation import integrator
 from coop.simulation.loop import NO_LAW, Loop
 from coop.simulation.recording import make_monitor
@@ -125,7 +126,7 @@ class Engine:
         commands = np.zeros((size, len(self.loop.plant.q)))
         self.loop.record.line = DelayLine(delay=delay, times=np.zeros(size), commands=commands)
         if self.period:
-            self.run.arrival = Clock(offset=max(delay, 2 * kernel.INSTANT), period=self.period, rings=ENDLESS)
+            self.run.arrival = Clock(offset=max(delay, 2 * INSTANT), period=self.period, rings=ENDLESS)
 
     def _add_noise(self) -> None:
         if not self.loop.noisy:
@@ -157,12 +158,12 @@ class Engine:
 
     def _next_pause(self) -> float:
         """Do what is due now, and return when something next is."""
-        while self._events and self._events[0] <= self.t + kernel.INSTANT:
+        while self._events and self._events[0] <= self.t + INSTANT:
             self.loop.apply_events(self._events.pop(0), self.stepper.x)
             self.run.stale = True
         draw, pause = self.run.draw, self._events[0] if self._events else math.inf
         if self.loop.noisy:
-            if self.t + kernel.INSTANT >= draw.rings * draw.period:
+            if self.t + INSTANT >= draw.rings * draw.period:
                 block = self.loop.record.sensors.noise
                 block[:] = self._random.standard_normal(block.shape) * self._deviations
                 draw.rings += NOISE_BLOCK
@@ -217,7 +218,7 @@ class Engine:
 
     def advance(self, until: float = math.inf, progress: Callable[[float], None] | None = None) -> None:
         """Run up to a time, or to the end. `status` then says why it stopped."""
-        while self.status == kernel.PAUSED and (until >= self.run.duration or self.t < until - kernel.INSTANT):
+        while self.status == kernel.PAUSED and (until >= self.run.duration or self.t < until - INSTANT):
             self.advance_chunk(until)
             if progress:
                 progress(self.t / self.run.duration)

@@ -21,8 +21,8 @@ from coop.kernel.matrices import Matrices, fill_matrices
 from coop.kernel.plant import forward_dynamics
 from coop.kernel.resolution import resolve
 from coop.kernel.symmetric import Symmetric
+from coop.kernel.world import INSTANT
 from coop.scenario.scenario import Scenario
-from coop.scenario.schema import EVENT_SLACK
 from coop.simulation import export
 from coop.simulation.settling import settle
 from coop.simulation.trajectory import build_trajectory, moving_start
@@ -230,7 +230,7 @@ class Loop:
         for i, (grasp, span) in enumerate(zip(self.team.grasps, self.team.slices)):
             if (
                 grasp.spec.release_time is not None
-                and grasp.spec.release_time <= t + EVENT_SLACK
+                and grasp.spec.release_time <= t + INSTANT
                 and self.plant.grasps[i].rows
             ):
                 self.plant.grasps[i].rows = self.belief.system.grasps[i].rows = 0

@@ -13,11 +13,10 @@ import numpy as np
 import pinocchio as pin
 
 from coop.errors import InputError
-from coop.kernel.world import GRAVITY
+from coop.kernel.world import WEIGHT
 from coop.robot.robot import WORLD, Robot
 from coop.team.parts import Body, Grasp, State
 
-WEIGHT = np.array([0.0, 0.0, GRAVITY, 0.0, 0.0, 0.0])
 RANK_TOLERANCE = 1e-9
 
 
