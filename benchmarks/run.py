@@ -1,4 +1,4 @@
-"""Every figure of docs/performance.md, in one run: `python benchmarks/run.py [SECTION ...]`.
+"""The figures of README.md and docs/performance.md: `python benchmarks/run.py [SECTION ...]`.
 
 Times are the processor's, and each ratio is of two times taken side by side. Exits 1 if a target is missed.
 """
@@ -247,6 +247,16 @@ def start_up() -> None:
     report("the extra compile for a first sweep, seconds", first - second, "≤ 40", "after that run")
 
 
+def page() -> None:
+    """Whole processes, by turns, in CPU time."""
+    for name in ("paper_carry", "panel_three"):
+        command = ["-m", "coop", "run", name, "--out", f"{SCRATCH.name}/{name}"]
+        rounds = [[process(*command)[2], process(*command, "--no-report")[2]] for _ in range(3)]
+        drawn, bare = np.min(rounds, axis=0)
+        detail = f"{drawn:.2f} s against {bare:.2f} s"
+        report(f"coop run {name} with its page and plots, times --no-report", drawn / bare, "≤ 2", detail)
+
+
 if __name__ == "__main__":
     sections = {
         f.__name__: f
@@ -273,6 +283,7 @@ if __name__ == "__main__":
             poles,
             reset,
             start_up,
+            page,
         )
     }
     coop.simulate(CARRY)

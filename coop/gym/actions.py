@@ -1,4 +1,9 @@
-"""From an action between −1 and 1 to a command."""
+"""From an action between −1 and 1 to a command.
+
+By default a whole command of 1 stands for the coordinate's torque limit. With no limit, it stands for twice the torque
+that holds the team still at the start, plus that for 10 m/s² or rad/s². For a position servo it is 1 m or rad from the
+joint's start, and for a velocity servo 1 m/s or rad/s. A residual of 1 is a tenth of those.
+"""
 
 from dataclasses import dataclass
 from typing import Any

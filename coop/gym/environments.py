@@ -153,7 +153,7 @@ class CarryVectorEnv(_Described, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         self._ended = terminated | truncated
         if self.singly and not self._warned:
             self._warned = True
-            warnings.warn(f"environments are stepped one by one, and not in lanes: {self.singly}", stacklevel=2)
+            warnings.warn(f"environments are stepped one at a time, which is slower: {self.singly}", stacklevel=2)
         return self._episodes.observe(), rewards, terminated, truncated, self._reasons()
 
     def _reasons(self) -> dict[str, Any]:

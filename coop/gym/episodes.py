@@ -22,6 +22,7 @@ from coop.scenario.scenario import Scenario, as_scenario
 from coop.simulation.ensemble import Ensemble, Passive
 from coop.studies.laws.beliefs import beliefs_for
 from coop.studies.sampling.plan import NOISE_SEED, make_plan
+from coop.wording import counted
 
 Signal = Callable[[SimpleNamespace], ArrayLike]
 LARGEST = 1e6  # of an observation: only a run that has diverged comes near it
@@ -78,7 +79,7 @@ class Episodes:
         if not self._randomise:
             return {NOISE_SEED: seed}, {"seed": seed}
         changes = copy.deepcopy(self._beliefs) | make_plan(self._randomise, 1, seed).changes(0)
-        with located(f"the draw {changes}"):
+        with located(f"the random sample {changes}"):
             scenario = self.scenario.replace(changes)
             check_ticks(scenario, self.rate)
             moved = scenario.start != self.scenario.start
@@ -110,7 +111,9 @@ class Episodes:
         with np.errstate(all="ignore"):
             rows = np.array(self._observation(self._seen()), np.float32)
         if rows.ndim != 2 or rows.shape != (self.count, self._width or rows.shape[1]):
-            raise InputError(f"observation() must give {self.count} row(s), always as long, not the shape {rows.shape}")
+            raise InputError(
+                f"observation() must give {counted(self.count, 'row')}, always as long, not the shape {rows.shape}"
+            )
         self._width = rows.shape[1]
         if not (rows.min() >= -LARGEST and rows.max() <= LARGEST):
             if np.isnan(rows[self.ensemble.status <= FINISHED]).any():
@@ -132,7 +135,9 @@ class Episodes:
         with np.errstate(all="ignore"):
             rewards = np.array(self._reward(self._seen()), float)
         if rewards.shape != (self.count,):
-            raise InputError(f"reward() must give a number for each of {self.count} row(s), not shape {rewards.shape}")
+            raise InputError(
+                f"reward() must give a number for each of {counted(self.count, 'row')}, not shape {rewards.shape}"
+            )
         if not (finite := np.isfinite(rewards)).all():
             if not (finite | terminated).all():
                 raise InputError("reward() gave NaN or infinity for a run that has not diverged")

@@ -11,7 +11,7 @@ from coop.errors import ControllerError, InputError
 from coop.kernel.constants import INSTANT
 from coop.kernel.integrate.group import advance, catch_up
 from coop.kernel.integrate.passages import measure_next
-from coop.kernel.integrate.run import Run
+from coop.kernel.integrate.readings import Readings
 from coop.kernel.integrate.status import Status
 from coop.kernel.integrate.turns import Turns, take_turns
 from coop.kernel.jit.routine import invoke
@@ -19,6 +19,7 @@ from coop.model.layout import consecutive
 from coop.model.model import Model
 from coop.model.parameters.parameters import Parameters
 from coop.model.parts import State
+from coop.simulation.closed_loop import ClosedLoop
 from coop.simulation.lanes.group import Lanes, lane_width
 from coop.simulation.lanes.shelves import why_singly
 from coop.simulation.simulator import Simulator
@@ -37,21 +38,16 @@ class Passive(Controller):
         return np.zeros(len(s.q))
 
 
-def _readings(run: Run) -> dict[str, np.ndarray]:
-    """What a law would be given; then the torque of the last step, and the error without noise. All are views."""
-    context = run.loop.context
-    system = context.system
-    desired = context.reference.desired
-    found: dict[str, Any] = {name: getattr(system.body, name) for name in ("position", "rotation", "twist")}
-    found |= {f"desired_{name}": getattr(desired, name) for name in ("position", "rotation", "twist", "acceleration")}
-    found |= {"q": system.q, "v": system.v, "error": context.error, "error_rate": context.error_rate}
-    found |= {"wrench": context.measured_wrench, "torque": run.loop.actuators.torque}
-    return found | {"true_error": run.monitor.error, "true_error_rate": run.monitor.error_rate}
-
-
-def _addresses(view: np.ndarray) -> np.ndarray:
-    """Of its entries, row by row."""
-    return view.ctypes.data + view.strides @ np.indices(view.shape).reshape(view.ndim, -1)
+def _shapes(loop: ClosedLoop) -> dict[str, tuple[int, ...]]:
+    """Of the fields of the Readings."""
+    motion = {"position": (3,), "rotation": (3, 3), "twist": (6,)}
+    shapes: dict[str, tuple[int, ...]] = dict(motion)
+    shapes |= {f"desired_{name}": shape for name, shape in motion.items()}
+    shapes["desired_acceleration"] = (6,)
+    shapes |= dict.fromkeys(("q", "v", "torque"), loop.plant.q.shape)
+    shapes |= dict.fromkeys(("error", "error_rate", "true_error", "true_error_rate"), loop.context.error.shape)
+    shapes["wrench"] = loop.context.measured_wrench.shape
+    return shapes
 
 
 class Ensemble:
@@ -72,10 +68,7 @@ class Ensemble:
         self._width = min(width or lane_width(), count)
         self._groups = [Lanes(self._width, waits_for_all=True) for _ in range(0, count, self._width)]
         self._taken, self._pause, self._duration = np.zeros((3, count))
-        self._addressed: list[Run | None] = [None] * count
         self._steps_to_review = 0
-        views = _readings(self._simulators[0].run)
-        spans = consecutive(view.size for view in views.values())
         seats = len(self._groups) * self._width
         self._turns = turns = Turns(
             groups=[group.record for group in self._groups],
@@ -87,13 +80,18 @@ class Ensemble:
         )
         turns.stepping, turns.observing, turns.status, turns.budget = np.zeros((4, seats), np.int64)
         turns.until, turns.t = np.zeros((2, seats))
-        turns.addresses, turns.readings = np.zeros((2, seats, spans[-1].stop), np.int64)
-        rows = turns.readings[:count].view(float)
-        self._readings = {
-            name: rows[:, span].reshape(count, *view.shape) for (name, view), span in zip(views.items(), spans)
-        }
+        self._lay_out_readings()
         for k in range(count):
             self.reset(k)
+
+    def _lay_out_readings(self) -> None:
+        """As one table, with a row for each run."""
+        shapes = _shapes(self._simulators[0].loop)
+        sizes = list(map(math.prod, shapes.values()))
+        spans = dict(zip(shapes, consecutive(sizes)))
+        rows = np.zeros((self.count, sum(sizes)))
+        self._readings = {name: rows[:, span].reshape(self.count, *shapes[name]) for name, span in spans.items()}
+        self._rows = [Readings(**{name: row[span] for name, span in spans.items()}) for row in rows]
 
     @property
     def t(self) -> np.ndarray:
@@ -204,9 +202,7 @@ class Ensemble:
         self._pause[k] = simulator.next_pause() if simulator.status == Status.PAUSED else math.inf
         if simulator.loop.record.touching:  # a pad can be lost at any step
             self._pause[k] = 0.0
-        if self._addressed[k] is not simulator.run:
-            self._addressed[k] = simulator.run
-            turns.addresses[k] = np.concatenate([_addresses(view) for view in _readings(simulator.run).values()])
+        simulator.run.readings = self._rows[k]
         turns.status[k] = simulator.status
         turns.observing[k] = 1
         self._groups[k // self._width].seat(k % self._width, simulator.run, simulator.build)

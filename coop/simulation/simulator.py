@@ -16,6 +16,7 @@ from coop.kernel.dynamics.system import Grasp, System
 from coop.kernel.integrate import closed_loop
 from coop.kernel.integrate.group import catch_up
 from coop.kernel.integrate.monitor import Samples
+from coop.kernel.integrate.readings import Readings
 from coop.kernel.integrate.run import Phase, Trace
 from coop.kernel.integrate.status import Status
 from coop.kernel.jit.memory import Memory
@@ -274,7 +275,7 @@ class Simulator:
     def _all_memory(self) -> Memory:
         """It is found anew when a change of method has replaced the stepper's arrays."""
         if self._memory is None or self._memory[0] is not self.stepper.stages:
-            self._memory = self.stepper.stages, Memory([self.run], without=(Samples, Matrices, Trace))
+            self._memory = self.stepper.stages, Memory([self.run], without=(Samples, Matrices, Trace, Readings))
         return self._memory[1]
 
     def data(self, samples: bool = True) -> Data:

@@ -31,7 +31,7 @@ class _Slots(NamedTuple):
     kept: list[Word]
 
 
-def _sort_results(memory: ShadowMemory, keeps: bool) -> _Slots:
+def _sort_results(memory: ShadowMemory, keeps: bool, outputs: bool) -> _Slots:
     read_first = {node.data.address: node for node in memory.graph.nodes if node.name == "load"}
     slots = _Slots([], [], [], [], [])
     for address, word in sorted(memory.written.items()):
@@ -41,7 +41,7 @@ def _sort_results(memory: ShadowMemory, keeps: bool) -> _Slots:
             slots.kept.append(word)
         elif word.role in (Role.STATE, Role.KEPT) or address in read_first:
             slots.results.append(word)
-        elif word.role is Role.OUTPUT:
+        elif word.role is Role.OUTPUT and outputs:
             slots.outputs.append(word)
     return slots
 
@@ -101,8 +101,10 @@ def _bounds(slots: _Slots) -> list[int]:
     return list(itertools.accumulate(map(len, slots), initial=1))[1:-1]
 
 
-def trace_block(function: Callable[[Any], int], record: Record, lanes: int, keeps: bool) -> bytes:
+def trace_block(function: Callable[[Any], int], record: Record, lanes: int, keeps: bool, outputs: bool) -> bytes:
     """What `load_block` takes. Unless it `keeps` them, Kept numbers are handed back at every call.
+
+    Without `outputs`, Output numbers never are.
 
     Raises:
         Untraceable: If the function branches on what varies, calls Python, is too long, or does not return 1.
@@ -116,7 +118,7 @@ def trace_block(function: Callable[[Any], int], record: Record, lanes: int, keep
     if answer != 1 or any(guard is False for guard in graph.guards):
         raise Untraceable("it fails")
     graph.guards = [guard for guard in graph.guards if guard is not True]
-    slots = _sort_results(memory, keeps)
+    slots = _sort_results(memory, keeps, outputs)
     results = [memory.contents[word.address] for word in slots.results + slots.outputs + slots.kept]
     nodes = graph.needed([*graph.guards, *results])
     _add_inputs(slots, nodes)

@@ -50,6 +50,12 @@ class Writer:
     def call(self, routine: Any, record: Any) -> Any:
         return self.builder.call(self.builder.inttoptr(routine, ROUTINE.as_pointer()), [record])
 
+    def begin_block(self) -> None:
+        """Go on in a new basic block."""
+        block = self.function.append_basic_block()
+        self.builder.branch(block)
+        self.builder.position_at_end(block)
+
     def object_file(self, optimisation: int = OPTIMISATION) -> bytes:
         module = llvm.parse_assembly(str(self.function.module))
         module.triple = llvm.get_process_triple()

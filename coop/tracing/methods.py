@@ -72,16 +72,16 @@ class _RecordProxy(Proxy):
             array = cells(value).view(Tensor)
             return array.T if slot.by_columns else array.ravel()
         if isinstance(value, Shadow):
-            return self._part(value, name, lambda record: vars(record).get(name), self.access_, self.real_)
+            return self._part(value, name, lambda record: vars(record).get(name))
         if isinstance(value, list):
-            return [self._part(item, (name, k), lambda _: None, 0, None) for k, item in enumerate(value)]
+            return [self._part(item, (name, k), functools.partial(_listed, name, k)) for k, item in enumerate(value)]
         if slot.shape is None:  # a routine
             return Word(self.shadow_.piece_, WORD_BYTES * slot.start, Role.FIXED, True)
         return value
 
-    def _part(self, shadow: Shadow, key: Any, fetch: Any, source: int, origin: Any) -> "_RecordProxy":
+    def _part(self, shadow: Shadow, key: Any, fetch: Any) -> "_RecordProxy":
         if id(shadow.record_) not in self.copier_.known:
-            access = self.copier_.surroundings.note(source, key, fetch, fetch(origin), False)
+            access = self.copier_.surroundings.note(self.access_, key, fetch, fetch(self.real_), False)
             _RecordProxy(self.copier_, shadow, access)
         return self.copier_.known[id(shadow.record_)]
 
@@ -91,6 +91,12 @@ class _RecordProxy(Proxy):
             setattr(self.shadow_, name, value)
         else:
             super().__setattr__(name, value)
+
+
+def _listed(name: str, k: int, record: Any) -> Any:
+    """Entry k of a record's list of records, or None."""
+    entries = vars(record).get(name, ())
+    return entries[k] if k < len(entries) else None
 
 
 def _fill(record: _RecordProxy, name: str, source: Any) -> None:

@@ -21,9 +21,13 @@ from coop.kernel.jit.routine import Routine
 from coop.tracing.arrays import Tensor, cells
 from coop.tracing.branches import Explorer
 from coop.tracing.graph import OPERATIONS, Symbol, Untraceable
-from coop.tracing.machine import WORD, Writer
+from coop.tracing.machine import OPTIMISATION, WORD, Writer
 from coop.tracing.shadows import Array, Shadow, ShadowMemory
 from coop.tracing.survey import WORD_BYTES, Piece, Word
+
+# LLVM's time on a basic block grows with the square of its stores, and its optimiser would join short blocks
+MOST_STORES = 500  # a program with more is cut into blocks, and not optimised
+BLOCK_NODES = 64
 
 
 class Recorder(ShadowMemory):
@@ -125,7 +129,10 @@ class LawProgram(Routine):
                 differs = builder.icmp_signed("!=", builder.add(pieces[piece], WORD(offset)), pieces[value])
             with builder.if_then(differs, likely=False):
                 builder.ret(WORD(Answer.MISFIT.value))
-        for node in self.nodes:
+        is_large = sum(node.name == "store" for node in self.nodes) > MOST_STORES
+        for number, node in enumerate(self.nodes):
+            if is_large and number % BLOCK_NODES == 0:
+                writer.begin_block()
             if node.name == "store":
                 word = node.data
                 value = WORD(int(node.operands[0])) if word.is_integer else writer.value(node.operands[0])
@@ -137,7 +144,7 @@ class LawProgram(Routine):
                 writer.value(node)
         answer = builder.select(writer.value(self._valid), WORD(Answer.DONE.value), WORD(Answer.UNSURE.value))
         builder.ret(builder.select(writer.value(self._fitting), answer, WORD(Answer.MISFIT.value)))
-        return writer.object_file()
+        return writer.object_file(0 if is_large else OPTIMISATION)
 
     def _replay(self, root: Shadow) -> int:
         memory = root.memory_
@@ -177,7 +184,7 @@ class LawProgram(Routine):
                 slot = thing.slot if isinstance(thing, Array) else _field_at(thing, offset)[1]
                 role = slot.role if isinstance(thing, Array) or slot.shape == () else Role.FIXED
                 if root.memory_.load(Word(_piece_of(thing), offset, role, True)) != expected:
-                    raise Untraceable("its law was traced for other flags")
+                    raise Untraceable("its law was compiled for other flags")
         return things
 
 

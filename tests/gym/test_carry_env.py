@@ -26,6 +26,7 @@ def test_it_passes_gymnasiums_checker(carry, action):
     check_env(make(carry.replace({"plant.noise.q": 1e-5}), action=action, randomise=RANDOM))
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize(
     "name", ["two_link_free", "servo_admittance", "lossy_network", "flexible_pair", "squeezed_carry", "wheeled_corner"]
 )
@@ -48,6 +49,7 @@ def test_torques_move_it_as_they_move_the_plant(carry):
     assert_allclose(seen, np.r_[s.q, s.error], atol=1e-6)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_residual_is_a_push_on_its_joint(carry):
     env = make(carry.replace({"duration": 0.2}), rate=5, action_scale=10.0, observation=state)
     env.reset(seed=0)
@@ -80,6 +82,7 @@ def test_the_native_vector_environment_equals_gymnasiums_own(carry, randomise):
     assert native.singly is None
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_draw_is_the_scenario_that_was_run(carry):
     scenario = carry.replace({"duration": 0.2, "controller.model.object_mass": 20.0})
     env = make(scenario, randomise=RANDOM, rate=5, observation=state)

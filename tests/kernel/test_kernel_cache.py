@@ -9,7 +9,10 @@ import numpy as np
 import pytest
 
 import coop
+from coop.kernel.control.resolution import resolve
+from coop.kernel.dynamics.rigid import rigid_dynamics
 from coop.kernel.integrate.closed_loop import respond
+from coop.kernel.jit import cache
 from coop.kernel.jit.routine import Callback
 from coop.model.model import build
 from coop.simulation.simulator import Simulator
@@ -50,6 +53,7 @@ def test_two_first_compiles_at_once_and_then_an_edit_to_a_callee(probe, tmp_path
     assert probe().communicate()[0] == "1.62 True\n"
 
 
+@pytest.mark.exhaustive
 def test_a_damaged_or_unwritable_cache_file_is_compiled_again(probe, tmp_path):
     probe().communicate()
     (file,) = (tmp_path / "cache").rglob("*.o")
@@ -76,9 +80,20 @@ def test_nothing_is_written_to_the_install_and_no_cache_folder_is_needed(probe, 
     assert set(tmp_path.rglob("*")) == before
 
 
+@pytest.mark.exhaustive
 def test_a_run_that_compiles_gives_the_same_bits_as_one_that_loads(cli, tmp_path):
+    """The first finds a routine missing from each half of the kernel, so it compiles in two processes."""
+    coop.simulate(coop.load_scenario("paper_carry", {"duration": 0.01}))
+    shared = cache._path("")
+    own = tmp_path / "cache" / shared.name
+    own.mkdir(parents=True)
+    missing = {f"{routine.name}.o" for routine in (rigid_dynamics, resolve)}
+    for file in shared.glob("coop.*.o"):
+        if file.name not in missing:
+            shutil.copy(file, own)
     for out in ("first", "second"):
-        cli("run", "paper_carry", "--no-report", "--out", out, env={"COOP_CACHE_DIR": str(tmp_path / "cache")})
+        cli("run", "paper_carry", "--no-report", "--out", out, env={"COOP_CACHE_DIR": str(own.parent)})
+        assert missing <= {file.name for file in own.iterdir()}
     assert np.array_equal(coop.load_result(tmp_path / "first").tau, coop.load_result(tmp_path / "second").tau)
 
 

@@ -52,6 +52,7 @@ def pack_at_random(root, random):
         ("flexible_five_link", {"simulation.implicit": True}, 100),
     ],
 )
+@pytest.mark.exhaustive
 def test_the_order_of_arrays_in_memory_changes_no_bit(name, changes, layouts):
     scenario, random, states = coop.load_scenario(name, changes), np.random.default_rng(0), set()
     for layout in range(layouts):

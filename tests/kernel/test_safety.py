@@ -10,14 +10,20 @@ import pytest
 import coop
 from coop.kernel.control.helpers import Helpers
 from coop.kernel.control.reference import Motion
+from coop.kernel.integrate.run import Clock
 from coop.kernel.integrate.stepper import find_fastest_pole
+from coop.kernel.jit.memory import Memory
 from coop.kernel.jit.routine import invoke
 from coop.laws import Backstepping
 from coop.model.model import build
 from coop.simulation.simulator import Simulator
+from tests.support import ROOT
 
 CHECKED = """
-import sys
+import gc, sys
+from coop.cli import GC_THRESHOLD
+gc.set_threshold(GC_THRESHOLD)
+
 import numpy as np
 import coop
 from coop.formats import files
@@ -25,6 +31,7 @@ from coop.kernel.control.helpers import Helpers
 from coop.kernel.control.computed_torque import newton_euler
 from coop.kernel.dynamics.system import Body, System
 from coop.kernel.jit.routine import invoke
+from tests import traced
 
 faults = []
 sys.unraisablehook = lambda fault: faults.append(fault.exc_type.__name__)
@@ -39,17 +46,23 @@ runs = [(name, {}) for name in files.built_in("scenarios")] + [
     ("flexible_pair", {"simulation.implicit": True}),
     ("lost_grasp", {"robots[*].grasp.release_time": 0.05}),
 ]
-for name, changes in runs:
-    assert coop.simulate(coop.load_scenario(name, {"duration": 0.1, **changes})).summary.end_time > 0.09, name
-assert coop.stability("mixed_team", 0.0).stable
+with traced.never():  # traced code has no indices
+    for name, changes in runs:
+        assert coop.simulate(coop.load_scenario(name, {"duration": 0.1, **changes})).summary.end_time > 0.09, name
+    assert coop.stability("mixed_team", 0.0).stable
+with traced.eagerly() as widths:  # but the kernel's calls of it do
+    for changes in ({}, {"controller.rate": 1000}):
+        traced.in_lanes([coop.load_scenario("two_link_free", {"duration": end, **changes}) for end in (3, 4, 5)], 2)
+assert widths == {2}
 assert not faults, faults
 """
 
 
+@pytest.mark.exhaustive
 def test_no_index_is_out_of_bounds():
     """It compiles the kernel once more, with bounds checks on. A fault in a routine comes out as unraisable."""
     env = {**os.environ, "NUMBA_BOUNDSCHECK": "1"}
-    done = subprocess.run([sys.executable, "-c", CHECKED], env=env, capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", CHECKED], cwd=ROOT, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 
@@ -87,3 +100,14 @@ def test_a_matrix_reads_in_python_as_it_was_written():
     motion = Motion(rotation=matrix)
     assert np.array_equal(motion.rotation, matrix)
     assert motion.memory[3:6].tolist() == matrix[:, 0].tolist()  # compiled code has the columns
+
+
+def test_memory_follows_a_pointer_that_is_set_anew():
+    clock = Clock(times=np.zeros(2))
+    Memory([clock])
+    clock.times = np.ones(3)
+    memory = Memory([clock])
+    saved = memory.save()
+    clock.times[:] = 5.0
+    memory.load(saved)
+    assert clock.times.tolist() == [1.0, 1.0, 1.0]

@@ -66,6 +66,7 @@ def test_verdict_and_rate_are_those_of_the_cubic(seed):
     assert summary.growth_rate == pytest.approx(slowest, rel=0.01)
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize(("stiffness", "motor"), [(500.0, 0.5), (4e4, 3.0)])
 def test_an_elastic_joint_rings_at_its_frequency_and_keeps_its_momentum(stiffness, motor):
     tap = {"pushes": [{"on": "joint_1", "force": 10.0, "start": 0.0, "end": 0.01}]}
@@ -90,6 +91,7 @@ class Step(coop.Controller):
         return np.array([0.1, 0.0])
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("mode", ["position", "velocity"])
 def test_a_servo_has_its_step_response(mode):
     """With k_p = m ω² and k_d = 2 m ω. The vertical slide bears its weight without sagging."""
@@ -99,6 +101,7 @@ def test_a_servo_has_its_step_response(mode):
     assert_allclose(result.q[:, 1], 0, atol=1e-10)
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize(("mode", "law"), [("torque", {}), ("position", {"type": "admittance"})])
 def test_they_start_in_equilibrium(carry, mode, law):
     actuators = {"mode": mode, "lag": 0.005, "stiffness": 1e5, "damping": 300.0, "inertia": 2.0}
@@ -108,6 +111,7 @@ def test_they_start_in_equilibrium(carry, mode, law):
     assert_allclose((result.arrays["motor_q"] - result.q)[:, 3:6], result.tau[:, 3:6] / 1e5, atol=1e-12)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_saturated_servo_gives_no_more_than_its_limit():
     scenario = slider({"mode": "position", "kp": 1e4, "kd": 300.0, "lag": 0.002}, {})
     limited = scenario.replace({"robots[0].torque_limits": [5.0, 0], "plant.saturation": True})
@@ -124,6 +128,7 @@ def test_admittance_yields_force_over_stiffness(carry, mode):
     assert result.error[-1, 1] == pytest.approx(-30 / 1500, rel=0.003)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_admittance_sets_off_on_wheels():
     changes = {ACTUATORS: {"mode": "velocity"}, "controller": {"type": "admittance"}, "simulation.judge": False}
     result = coop.simulate(coop.load_scenario("wheeled_corner").replace(changes | {"duration": 1.0}))

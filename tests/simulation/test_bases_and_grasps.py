@@ -23,12 +23,14 @@ def time_in(warning):
 CLEAN = [name for name in files.built_in("scenarios") if not name.startswith("paper_") and name != "hard_stop"]
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize("name", CLEAN)
 def test_built_in_scenario_raises_no_warning(name):
     summary = coop.simulate(coop.load_scenario(name, {"goal": None})).summary
     assert (summary.status, summary.warnings) == ("completed", [])
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("sign", [1, -1])
 def test_differential_bases_steer_and_never_skid(sign):
     scenario = coop.load_scenario("wheeled_corner")
@@ -46,6 +48,7 @@ def test_differential_bases_steer_and_never_skid(sign):
     assert result.summary.max_error < 1e-6
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_wheel_torques_give_the_bases_power(carry):
     reference = {"type": "waypoints", "times": [4], "positions": [[1, 0.2, 0]], "rpy": [[0, 0, 0.2]]}
     wheels = {"robots[*].base.type": "differential", "robots[*].base.wheel_radius": 0.2, "robots[*].base.track": 0.5}
@@ -67,6 +70,7 @@ def test_two_ball_grasps_carry_no_torque_and_let_the_object_swing(carry):
     assert_allclose(-result.error[:, 4], 0.01 * (1 - np.cos(pendulum * result.t)), atol=1e-4)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_compliant_grasp_deflects_by_its_load_and_tends_to_rigid(carry):
     rigid, differences = coop.simulate(carry), []
     for stiffness in (1e4, 1e6, 1e8):

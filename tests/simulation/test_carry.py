@@ -25,6 +25,7 @@ def test_side_by_side_reference_values(carry):
     assert result.summary.warnings == []
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize(("kp", "kd"), [(10, 2), (10, 10), (1, -0.5), (3, 1), (300, 40)])
 def test_error_follows_the_closed_form(carry, kp, kd):
     offset = [0.02, -0.01, -0.004]
@@ -32,6 +33,7 @@ def test_error_follows_the_closed_form(carry, kp, kd):
     assert_allclose(result.error[:, :3], closed_form(result.t, kp, kd, offset), rtol=0, atol=1e-7)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_large_orientation_error_follows_the_closed_form():
     turn = np.radians(45) * np.array([0.2, -0.15, 0.968245836551854])
     changes = {"reference.offset_rpy": pin.rpy.matrixToRpy(pin.exp3(turn)), "controller.kp": [2, 2, 2, 3, 1, 2]}
@@ -42,6 +44,7 @@ def test_large_orientation_error_follows_the_closed_form():
         assert_allclose(result.error[:, axis], closed_form(result.t, kp, 2, turn[axis - 3]), rtol=0, atol=1e-7)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_paper_carry_is_smooth_through_the_home_pose():
     result = coop.simulate("paper_carry")
     assert not result.q[0, 3:6].any()
@@ -58,6 +61,7 @@ def test_paper_unstable_diverges_at_its_pole():
     assert np.isfinite(result.tau).all()
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_paper_single_sags_by_gravity_over_stiffness():
     result = coop.simulate(coop.load_scenario("paper_single", {"reference.type": "hold"}))
     assert "wrench" not in result.arrays
@@ -66,6 +70,7 @@ def test_paper_single_sags_by_gravity_over_stiffness():
     assert coop.simulate("paper_single").summary.max_error < 0.005
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize(("gain", "step"), [(1e4, None), (1e4, 0.001), (1e6, None)])
 def test_stiff_gains_stay_stable(carry, gain, step):
     changes = {"controller.kp": gain, "controller.kd": gain, "reference.offset": [1e-4, 0, 0], "simulation.step": step}
@@ -75,6 +80,7 @@ def test_stiff_gains_stay_stable(carry, gain, step):
     assert any("simulation.step" in warning for warning in summary.warnings) == (step is not None)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_fixed_step_converges_at_fourth_order(carry):
     def error(step):
         changes = {"reference.offset": [0.05, 0, 0], "simulation.step": step, "simulation.output_step": 0.1}
@@ -85,6 +91,7 @@ def test_fixed_step_converges_at_fourth_order(carry):
     assert 13 < error(0.005) / error(0.0025) < 20
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_peaks_are_taken_between_the_samples(carry):
     moving = carry.replace({"reference": {"type": "waypoints", "times": [1, 2], "positions": [[0, 0, 0], [2, 0, 0]]}})
     fine, coarse = (coop.simulate(moving.replace({"simulation.output_step": step})) for step in (0.001, 2.5))
@@ -92,6 +99,7 @@ def test_peaks_are_taken_between_the_samples(carry):
     assert coarse.summary.peak_base_force == pytest.approx(np.abs(fine.tau).max(), rel=2e-3)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_waypoints_are_met_smoothly_and_then_held(carry):
     positions = [[0.3, 0, -0.02], [0.3, 0.4, -0.05], [1.0, 0.4, -0.05]]
     reference = {"type": "waypoints", "times": [1.5, 3, 4.5], "positions": positions}
@@ -121,6 +129,7 @@ def test_ur5_pair_carries_a_box_round_a_quarter_turn():
     assert result.summary.warnings == []
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_unlike_robots_carry_together(tmp_path):
     scenario = random_team(tmp_path, 2, joints=(6, 9, 5)).replace({"reference.offset": [0.01, 0.01, -0.01]})
     result = coop.simulate(scenario)
@@ -129,6 +138,7 @@ def test_unlike_robots_carry_together(tmp_path):
     assert np.abs(result.internal_wrench).max() < 1e-4
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_internal_wrench_is_what_the_pseudoinverse_leaves(carry):
     result = coop.simulate(
         carry.replace(
@@ -146,6 +156,7 @@ def test_internal_wrench_is_what_the_pseudoinverse_leaves(carry):
     assert_allclose(result.internal_wrench[-1].ravel(), F - np.linalg.pinv(At) @ At @ F, atol=1e-9)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_an_error_that_the_team_cannot_undo_makes_no_fight(carry):
     result = coop.simulate(carry.replace({"reference.offset_rpy": [0.1, 0, 0], "reference.type": "hold"}))
     assert result.error[-1, 3] == pytest.approx(0.1)
@@ -162,7 +173,7 @@ def test_the_examples_are_those_that_are_known():
 
 def test_example_changes_a_gain(capsys):
     assert example("01")["result"].summary.growth_rate == pytest.approx(4.999, abs=1e-3)
-    assert "kd = 20.0: Completed 5 s, stable" in capsys.readouterr().out
+    assert "kd = 20.0: Stable: yes" in capsys.readouterr().out
 
 
 def test_example_of_equation_38_follows_the_built_in_law():

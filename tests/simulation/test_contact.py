@@ -25,6 +25,7 @@ def kinds(result):
     return [event.kind for event in result.summary.events if event.kind != "push"]
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_box_inside_its_cone_does_not_creep():
     result = coop.simulate(squeezed(1.1 * LEAST, duration=60, changes=QUICK))
     assert result.slip.max() < 1e-6
@@ -34,6 +35,7 @@ def test_a_box_inside_its_cone_does_not_creep():
     np.testing.assert_allclose(result.cone_use, 1 / 1.1, rtol=1e-6)
 
 
+@pytest.mark.usefixtures("motion_only")
 @any_solver
 @pytest.mark.parametrize("lift", [0.0, 0.6])
 def test_two_pads_hold_down_to_the_least_squeeze(solver, lift):
@@ -47,6 +49,7 @@ def test_two_pads_hold_down_to_the_least_squeeze(solver, lift):
     assert "slip" in kinds(slipped)
 
 
+@pytest.mark.usefixtures("motion_only")
 @any_solver
 def test_a_square_pad_bears_its_twist(solver):
     """The box's weight is borne from outside, so the pads have only the twist to bear."""
@@ -74,6 +77,7 @@ class Bearing(coop.Controller):
         return s.inverse_dynamics(np.zeros(len(s.q)), s.share(s.object_wrench(np.zeros(6)) - self.push))
 
 
+@pytest.mark.usefixtures("motion_only")
 @any_solver
 def test_a_disc_bears_two_thirds_of_its_radius(solver):
     def spin(share):
@@ -86,6 +90,7 @@ def test_a_disc_bears_two_thirds_of_its_radius(solver):
     assert spin(1.01) > 0.1
 
 
+@pytest.mark.usefixtures("motion_only")
 @any_solver
 def test_a_pushed_block_gains_speed_and_stops(solver):
     gain, slowing = 20 / 4 - 0.3 * G, 0.3 * G
@@ -97,6 +102,7 @@ def test_a_pushed_block_gains_speed_and_stops(solver):
     np.testing.assert_allclose(result.contact_force[-1, 0], [0, 0, 4 * G], atol=1e-5)
 
 
+@pytest.mark.usefixtures("motion_only")
 @any_solver
 @pytest.mark.parametrize("share", [0.99, 1.01])
 def test_a_block_rests_on_a_slope_up_to_its_friction(solver, share):
@@ -108,6 +114,7 @@ def test_a_block_rests_on_a_slope_up_to_its_friction(solver, share):
     assert moved == pytest.approx(max(G * (math.sin(angle) - 0.4 * math.cos(angle)) / 2, 0), rel=0.01, abs=1e-6)
 
 
+@pytest.mark.usefixtures("motion_only")
 @any_solver
 @pytest.mark.parametrize("friction", [1.0, 0.1])
 def test_a_block_tips_when_the_moments_say(solver, friction):
@@ -123,11 +130,13 @@ def test_a_block_tips_when_the_moments_say(solver, friction):
     assert tilt(1.01) > 1e-3
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_cylinder_rolls():
     result = coop.simulate(loose((0.2, 0.5, 0.2), shape="cylinder", pushes=[{"force": [6, 0, 0]}]))
     np.testing.assert_allclose(result.object_twist[-1], [6 / (1.5 * 4), 0, 0, 0, 10, 0], atol=1e-3)
 
 
+@pytest.mark.usefixtures("motion_only")
 @any_solver
 def test_a_dropped_block_lands_and_stays(solver):
     result = coop.simulate(loose(position=[0, 0, 0.6], changes=solver))
@@ -154,6 +163,7 @@ def throw(seed, solver):
     return result, energy
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("seed", range(12))
 def test_a_thrown_object_never_gains_energy(seed):
     result, energy = throw(seed, {})
@@ -173,6 +183,7 @@ def test_a_hard_throw_does_not_depend_on_the_tolerance(seed):
     assert math.dist(*ends) < 1e-3
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_coin_rolls_on_its_rim():
     """A disc of radius R at a lean θ precesses about its resting centre at Ω² = 4 g / (R sin θ)."""
     radius, lean, thickness = 0.2, 0.3, 1e-4
@@ -188,6 +199,7 @@ def test_a_coin_rolls_on_its_rim():
     assert turned[-1] == pytest.approx(precession * 0.5, rel=0.01)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_pads_give_no_energy_to_arms_under_constant_torques():
     scenario = squeezed(35.0, duration=0.3, changes={"object.rpy": [0, 0.2, 0]} | QUICK)
     torque = coop.simulate(scenario.replace({"duration": 0.01})).tau[0]
@@ -207,6 +219,7 @@ def test_pads_give_no_energy_to_arms_under_constant_torques():
     assert np.diff(energies).max() < 1e-4
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_joint_comes_to_rest_on_its_stop():
     robot = arm("arm", 1) | {"base": {"type": "fixed"}, "q": [0, 1.0, 0, 0, 0, 0]}
     del robot["grasp"]

@@ -1,15 +1,18 @@
 """Many runs stepped together, against a Plant or a Simulator for each."""
 
+import copy
 import dataclasses
 
 import numpy as np
 import pytest
 
 import coop
+from coop.kernel.integrate.passages import Passage
 from coop.kernel.integrate.status import Status
 from coop.model.model import build
 from coop.simulation.ensemble import Ensemble, Passive
 from coop.simulation.simulator import Simulator
+from tests import traced
 
 EVENTFUL = {
     "plant.noise.q": 1e-5,
@@ -65,3 +68,21 @@ def test_without_a_residual_it_is_the_laws_own_run(carry):
     for bad in (np.zeros(12), np.full((3, 12), np.nan), "none"):
         with pytest.raises(coop.InputError, match="needs 3 × 12 finite numbers"):
             ensemble.step(bad)
+
+
+def test_traced_code_gives_the_general_kernels_readings_on_and_between_ticks(carry):
+    model = build(carry.replace({"controller.rate": 1000, "reference.offset": [0.01, 0, 0]}))
+    residuals = np.random.default_rng(0).normal(0, 1, (100, 5, 12))
+    residuals[:, :3] = 0.0  # these runs extrapolate
+
+    def record(period):
+        ensemble = Ensemble(model, 5, period, width=4)
+        seen = [copy.deepcopy(ensemble.step(residual)) for residual in residuals]
+        return seen, ensemble.simulator(1).monitor.metrics.efforts
+
+    with traced.never():
+        expected = [record(period) for period in (0.001, 0.0015)]
+    with traced.eagerly():
+        found = [record(period) for period in (0.001, 0.0015)]
+        assert Ensemble(model, 1, 0.001).simulator(0).build.shelves(4)[Passage.OBSERVE].blocks
+    np.testing.assert_equal(found, expected)

@@ -9,9 +9,10 @@ import pytest
 import coop
 from coop.views.scene.animation import build_scene
 from coop.views.scene.posing import BodyPoses
-from tests.support import BASE, Unpowered, Witness, random_urdf
+from tests.support import BASE, UNJUDGED, Unpowered, Witness, random_urdf
 
 UNIT = np.sqrt(1.4e4 / 1.2 / 10**4)  # √(EI / ρAL⁴) of spinning_beam
+RUN_ALONE = UNJUDGED | {"simulation.implicit": False}  # the steps of a judged run, without its verdict
 
 
 def random_arm(folder, seed, base="planar", modes=(2, 1), joints=4):
@@ -82,7 +83,7 @@ def test_spin_up():
 def test_a_beam_starts_at_its_static_sag():
     """w L⁴ / 8 EI + P L³ / 3 EI"""
     changes = {"beams.link_1": {"stiffness": 1e7, "modes": [0, 5]}, "inertias.tool.mass": 20}
-    scenario = coop.load_scenario("spin_up", {"reference": {}, "duration": 0.2})
+    scenario = coop.load_scenario("spin_up", {"reference": {}, "duration": 0.2} | RUN_ALONE)
     result = coop.simulate(scenario.replace({f"robots[0].{key}": value for key, value in changes.items()}))
     assert np.allclose(result.tip_deflection[:, 0, 1], -9.81 * (1.2e4 / 8 + 20e3 / 3) / 1e7, rtol=1e-4)
 
@@ -91,7 +92,7 @@ def test_a_beam_starts_at_its_static_sag():
 def test_an_unpowered_chain_keeps_its_energy(tmp_path, seed, base):
     scenario = alone(random_arm(tmp_path, seed, base), simulation={"max_error": 1e3}, plant={"beams_start": "straight"})
     result, arm = (
-        coop.simulate(scenario.replace({"duration": 0.5}), controller=Unpowered),
+        coop.simulate(scenario.replace({"duration": 0.5} | RUN_ALONE), controller=Unpowered),
         coop.Team(scenario).dynamics(),
     )
     q, v = np.hstack([result.q, result.modes]), np.hstack([result.v, result.mode_rates])
@@ -102,7 +103,7 @@ def test_an_unpowered_chain_keeps_its_energy(tmp_path, seed, base):
 
 def test_an_unpowered_team_keeps_its_energy():
     undamped = {f"robots[*].beams.link_{i}.damping": 0 for i in (2, 3)}
-    scenario = coop.load_scenario("flexible_pair", {**undamped, "duration": 0.25, "reference": {}})
+    scenario = coop.load_scenario("flexible_pair", {**undamped, "duration": 0.25, "reference": {}} | RUN_ALONE)
     result, team = coop.simulate(scenario, controller=Unpowered), coop.Team(scenario)
 
     def energy(s):
@@ -169,7 +170,7 @@ def test_mass_matrix_and_jacobian_are_those_of_the_drawn_geometry(tmp_path):
 
 
 def test_a_carry_tends_to_the_rigid_one():
-    scenario = coop.load_scenario("flexible_pair", {"duration": 2.0})
+    scenario = coop.load_scenario("flexible_pair", {"duration": 2.0} | RUN_ALONE)
     rigid, misses = coop.simulate(scenario.replace({"plant.stiffness_scale": np.inf})), []
     for scale in (1, 10, 1e3):
         result = coop.simulate(scenario.replace({"plant.stiffness_scale": scale}))
@@ -178,6 +179,7 @@ def test_a_carry_tends_to_the_rigid_one():
     assert (np.max(misses, axis=0) < 2 * np.min(misses, axis=0)).all()  # as one over the stiffness
 
 
+@pytest.mark.no_cover
 def test_sweep_and_stability_agree_on_where_the_pair_shakes():
     scenario = coop.load_scenario("flexible_pair")
     table = coop.sweep(scenario, {"controller.kd": [5, 12, 26, 35]}, jobs=1)
@@ -206,6 +208,7 @@ def test_poles_are_those_of_a_balanced_state_at_any_stiffness(changes, time):
         assert found.poles[0].real == pytest.approx(rigid.poles[0].real, rel=0.01)
 
 
+@pytest.mark.no_cover
 def test_a_run_sees_slow_growth_and_the_implicit_method_claims_nothing():
     scenario = coop.load_scenario("flexible_pair", {"controller.kp": 14, "controller.kd": 14, "duration": 15})
     summary = coop.simulate(scenario).summary
@@ -228,7 +231,8 @@ def test_a_law_sees_the_rigid_model_until_it_asks():
             drift, mobility = self.arm.forward_dynamics(q, v, 0.0)[:2], np.linalg.inv(self.arm.mass_matrix(q))[:2, :2]
             return np.linalg.solve(mobility, s.reference.a + 25 * s.error + 10 * s.error_rate - drift)
 
-    result = coop.simulate(coop.load_scenario("flexible_two_link", {"duration": 2.0}), controller=Collocated)
+    scenario = coop.load_scenario("flexible_two_link", {"duration": 2.0} | RUN_ALONE)
+    result = coop.simulate(scenario, controller=Collocated)
     assert result.summary.max_error < 1e-7 < 0.01 < result.summary.peak_deflection
 
 
@@ -244,7 +248,7 @@ def test_a_law_sees_the_rigid_model_until_it_asks():
     ],
 )
 def test_flexible_robots_take_the_other_features(changes, tmp_path):
-    result = coop.simulate(coop.load_scenario("flexible_pair", {"duration": 1.0, **changes}))
+    result = coop.simulate(coop.load_scenario("flexible_pair", {"duration": 1.0, **changes} | RUN_ALONE))
     assert result.summary.status == "completed"
     assert result.summary.max_grasp_gap < 1e-8 < 1e-3 < result.summary.peak_deflection
     loaded = coop.load_result(result.save(tmp_path))

@@ -27,6 +27,7 @@ def test_a_figure_eight_is_tracked_exactly_and_its_result_runs_again(tmp_path):
     assert np.array_equal(coop.simulate(coop.load_result(tmp_path).scenario).q, result.q)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_joint_formulas_equal_the_same_polynomials():
     written = coop.load_scenario(CASES / "side_by_side.toml", {"duration": 1.0, "simulation.judge": False})
     given = written.reference.polynomials
@@ -35,6 +36,7 @@ def test_joint_formulas_equal_the_same_polynomials():
     assert_allclose(coop.simulate(again).q, coop.simulate(written).q, atol=1e-9)
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("when", [0.5, 0.7123])
 def test_a_step_in_the_reference_gives_the_step_response(when):
     result = coop.simulate(pair(reference={"type": "formula", "position": [f"0.1*step(t - {when})", 0, 0]}))
@@ -43,6 +45,7 @@ def test_a_step_in_the_reference_gives_the_step_response(when):
     assert_allclose(result.error[after, 0], closed_form(result.t[after] - when, 10, 10, 0.1), atol=1e-8)
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("rate", [None, 1000.0])
 def test_a_square_wave_equals_its_blocks(rate):
     blocks = [{"force": [500.0 * (-1) ** k, 0, 0], "start": k / 2, "end": (k + 1) / 2} for k in range(4)]
@@ -53,6 +56,7 @@ def test_a_square_wave_equals_its_blocks(rate):
     assert_allclose(one.error, other.error, atol=1e-8)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_pulse_far_shorter_than_a_step_is_not_missed():
     pulse = [{"force": ["1e6*exp(-((t - 0.5037)/1e-5)^2)", 0, 0]}]
     block = [{"force": [1e6 * np.sqrt(np.pi) / 2, 0, 0], "start": 0.5037 - 1e-5, "end": 0.5037 + 1e-5}]
@@ -60,6 +64,7 @@ def test_a_pulse_far_shorter_than_a_step_is_not_missed():
     assert one.summary.max_error == pytest.approx(other.summary.max_error, rel=1e-3)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_push_on_a_joint_is_the_torque_that_pinocchio_misses():
     pushes = [{"on": "left/joint_2", "torque": "30*sqrt(t - 1)", "start": 1.0}, {"on": "base_x", "force": 5}]
     result = coop.simulate(pair(**{"plant.pushes": pushes}))
@@ -77,6 +82,7 @@ def test_other_engines_confirm_formulas_and_a_start():
     assert found.passed
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_the_lyapunov_function_rises_only_while_a_push_acts():
     pushes = [{"force": ["200*step(t - 1)*step(1.2 - t)", 0, 0]}]
     result = coop.simulate(pair(start={"offset": [0.01, 0, 0]}, **{"plant.pushes": pushes}))

@@ -42,6 +42,7 @@ def test_a_team_with_hinges_agrees_with_pinocchio_and_mujoco():
     assert [check for check in found.checks if not check.passed] == []
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("law", ["backstepping", "qp"])
 def test_the_error_follows_its_closed_form_through_hinges(law):
     start = [0.01, -0.02, 0.01, 0.0, 0.0, 0.05]
@@ -89,6 +90,7 @@ def test_a_hinge_needs_an_axis(keys, message):
 SPRING = {"type": "compliant", "stiffness": [900.0, 2500.0, 6000.0], "angular_stiffness": [20.0, 45.0, 70.0]}
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_each_axis_has_its_own_frequency_and_damping(tmp_path):
     """The tool is yawed by a right angle, so the grasp frame's x is the world's y."""
     grasp = SPRING | {"damping": [1.0, 2.0, 3.0], "angular_damping": 0.0}

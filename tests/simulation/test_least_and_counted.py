@@ -28,6 +28,7 @@ class Marking(coop.laws.Backstepping):
         return super().torque(s)
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("trace", [True, False])
 @pytest.mark.parametrize(("start", "end"), [(0, 100), (30, 85)])
 def test_events_are_counted_at_every_control_instant(start, end, trace):
@@ -44,12 +45,14 @@ def test_events_are_counted_at_every_control_instant(start, end, trace):
     assert coop.simulate(scenario, controller=Marking).summary.law_metrics == pytest.approx(expected)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_under_continuous_control_an_event_counts_when_it_begins():
     scenario = coop.load_scenario(ARM, {"simulation.step": 0.005})
     expected = {"always": 1, "peaks": 3, "both": 2, "dip": 2.0, "margins": -0.5}
     assert coop.simulate(scenario, controller=Marking).summary.law_metrics == pytest.approx(expected)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_traced_passages_count_the_same():
     scenario = coop.load_scenario(ARM, {"controller.rate": 1000})
     with traced.eagerly() as widths:

@@ -1,5 +1,6 @@
 """The limits of bases and of mimic joints: reported always, clipped under saturation, and kept by `qp`."""
 
+import functools
 import re
 
 import numpy as np
@@ -9,7 +10,7 @@ import coop
 from coop.model.model import build
 from coop.simulation.simulator import Simulator
 from tests import vehicles
-from tests.support import ROOT
+from tests.support import ROOT, UNJUDGED
 from tests.vehicles import EFFORT, RADIUS, SPIN, TRACK
 
 FAULTS = ROOT / "tests" / "faults" / "limits"
@@ -32,7 +33,7 @@ def test_follower_passes_its_own_range_and_speed():
 
 def test_qp_keeps_a_follower_within_its_limits():
     keys = {"object": {"mass": 0.1, "size": [0.1] * 3}, "controller.type": "qp", "duration": 1.5}
-    keys |= {"reference.polynomials.j1": [0, 0, 0.2], "simulation.max_angle": 3.0}
+    keys |= {"reference.polynomials.j1": [0, 0, 0.2], "simulation.max_angle": 3.0} | UNJUDGED
     result = coop.simulate(coop.load_scenario(FAULTS / "follower.toml", keys))
     assert 0.49 < 2 * result.q.max() <= 0.5 and 0.55 < 2 * result.v.max() <= 0.6
     assert not result.summary.limit_violations
@@ -45,7 +46,7 @@ def test_fast_base_can_be_given_a_speed_limit():
     simulator.advance()
     assert simulator.monitor.base_speed.peak == pytest.approx(9.375, rel=1e-3)
     assert simulator.monitor.base_speed.peak_time == pytest.approx(1.5, abs=0.02)
-    keys = {"robots[*].base.speed_limit": 1.0, "duration": 0.6, "simulation.judge": False}
+    keys = {"robots[*].base.speed_limit": 1.0, "duration": 0.6} | UNJUDGED
     kept = coop.simulate(coop.load_scenario(FAULTS / "fast_base.toml", keys))
     assert 0.99 < SIZES["speed"](kept).max() <= 1.0
 
@@ -54,14 +55,19 @@ def carry(kind, changes):
     base = {"type": kind, "mass": 60.0, "size": [2.0, 2.0, 0.3], "mount": [0, 0, 0.3]}
     move = {"type": "waypoints", "times": [1.5], "positions": [[0.25, 0.1, 0]], "rpy": [[0, 0, 0.2]]}
     keys = {"object": {"mass": 1.0, "size": [0.1] * 3}, "reference": move, "controller.rate": 500.0}
-    return coop.simulate(vehicles.alone(vehicles.ur5(base=base), keys | changes))
+    return coop.simulate(vehicles.alone(vehicles.ur5(base=base), keys | changes | UNJUDGED))
+
+
+@functools.cache
+def unlimited_carry(kind):
+    return carry(kind, {})
 
 
 @pytest.mark.parametrize("kind", ["planar", "differential"])
 @pytest.mark.parametrize("name", SIZES)
 def test_base_limit_is_reported_and_kept_by_qp(kind, name):
     """The limit is 0.7 of what the move takes. A held torque lets an acceleration drift a little between ticks."""
-    peak = SIZES[name](carry(kind, {})).max()
+    peak = SIZES[name](unlimited_carry(kind)).max()
     limit = {f"robots[0].base.{name}_limit": 0.7 * peak}
     (passed,) = [warning for warning in carry(kind, limit).summary.warnings if "the base of r" in warning]
     assert f"passes its {name.replace('_', ' ')} limit" in passed
@@ -99,6 +105,6 @@ def test_each_wheel_saturates_on_its_own(tmp_path):
 def test_qp_keeps_the_files_wheel_speed(tmp_path):
     cart = {"model": vehicles.cart(tmp_path), "tool": "arm_tip", "base": {"type": "differential"}}
     move = {"type": "waypoints", "times": [2.0], "positions": [[-0.8, 0, 0]]}
-    keys = {"object": {"mass": 1.0, "size": [0.1] * 3}, "reference": move, "duration": 1.5}
+    keys = {"object": {"mass": 1.0, "size": [0.1] * 3}, "reference": move, "duration": 1.5} | UNJUDGED
     result = coop.simulate(vehicles.alone(cart, keys | {"controller.type": "qp", "controller.rate": 500.0}))
     assert 0.99 < SIZES["speed"](result).max() / (SPIN * RADIUS) <= 1

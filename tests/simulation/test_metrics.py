@@ -22,6 +22,7 @@ class Measured(coop.Controller):
         return s.computed_torque(s.acceleration_for(-25 * s.error - 10 * s.error_rate))
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize(("start", "end"), [(0, 1.5), (0.3137, 1.1049), (0.5, 1.0)])
 def test_error_metrics_are_the_closed_forms(carry, start, end):
     scenario = carry.replace(OFFSET | FAST | {"metrics": {"start": start, "end": end}})
@@ -59,9 +60,10 @@ def test_the_window_changes_neither_the_run_nor_its_verdict(carry):
         assert getattr(whole.summary, name) == getattr(part.summary, name)
     unjudged = coop.simulate(carry.replace(OFFSET | FAST | {"metrics.start": 0.777})).summary
     assert unjudged.iae == pytest.approx(part.summary.iae, rel=1e-6)  # the twins add nothing
-    assert "from t = 0.777 to 1.5 s" in unjudged.sentence()
+    assert "from t = 0.777 to 1.5 s" in unjudged.in_window
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("rate", [None, 100])
 def test_a_laws_own_metrics(carry, tmp_path, rate):
     scenario = carry.replace(FAST | {"duration": 1.0, "metrics": {"start": 0.25, "end": 0.75}, "controller.rate": rate})
@@ -72,6 +74,7 @@ def test_a_laws_own_metrics(carry, tmp_path, rate):
     assert result.signal_pair.shape == (101, 2)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_an_agents_metric_takes_in_every_robot():
     class Hold(coop.Agent):
         metrics = {"effort_asked": "mean"}  # noqa: RUF012

@@ -61,6 +61,7 @@ def test_an_agent_cannot_react_before_a_message_could_have_reached_it(control_ra
     assert_allclose(result.t[(result.tau[:, ::2] != 0).argmax(axis=0)], [0.203, 0.265, 0.325], atol=1e-9)
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("law", ["consensus", "leader_follower"])
 def test_a_built_in_agent_learns_nothing_from_the_team_that_it_is_simulated_with(carry, law):
     """At the tick at which the leader first acts, the object has not yet moved the follower's joints."""
@@ -123,6 +124,7 @@ def test_its_verdict_and_its_rate_are_those_of_the_delay_equation(carry, share):
     assert summary.growth_rate == pytest.approx(lambertw(-10 * PAIR * age).real / age, abs=0.005)
 
 
+@pytest.mark.no_cover
 def test_consensus_on_its_own_present_estimate_bears_any_delay(carry):
     scenario = consensus(carry, 0.3, duration=1.0, **{"controller.own_delay": False})
     assert coop.simulate(scenario).summary.verdict == "stable"
@@ -151,6 +153,7 @@ def test_verdicts_with_sampled_messages_are_never_wrong(rate, late, share):
     assert summary.verdict in (["stable", *coarse] if share < 1 else ["unstable"])
 
 
+@pytest.mark.no_cover
 def test_lost_messages_leave_the_verdict_to_a_twin(carry):
     for delay, verdict in ((0.02, "stable"), (0.08, "unstable")):
         scenario = consensus(carry, delay, **{"network.loss": 0.2, "network.rate": 100.0})

@@ -33,12 +33,14 @@ def of_pads(summary):
     return [event for event in summary.events if event.pad]
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_pads_beneath_an_uneven_beam_bear_it_as_the_lever_rule_says():
     result = coop.simulate(beneath("auto", com=0.2))
     assert not result.summary.events
     np.testing.assert_allclose(result.normal_force[-1], 5 * G * np.array([0.3, 0.7]), atol=0.3)
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("axis", [0, 2])
 def test_auto_holds_with_pads_that_are_out_of_line(axis):
     """The line between them is 17° off their normals, which is inside a cone of 39°."""
@@ -48,6 +50,7 @@ def test_auto_holds_with_pads_that_are_out_of_line(axis):
     assert result.cone_use.max() == pytest.approx(0.8, abs=0.005)
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize(
     "changes",
     [

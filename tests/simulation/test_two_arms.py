@@ -167,12 +167,14 @@ def test_every_law_carries_the_box(law):
     assert_allclose(np.linalg.norm(result.internal_wrench[-1, :, :3], axis=1), 20, rtol=1e-3)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_joint_pd_and_open_loop_take_two_arms():
     held = coop.load_scenario("two_arm_carry", {"reference.type": "hold", "duration": 0.1})
     assert coop.simulate(held.replace({"controller.type": "joint_pd"})).summary.max_error < 0.01
     assert coop.simulate(held.replace({"controller.type": "open_loop"})).object_twist[-1, 2] < -0.5
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_tiago_carries_with_a_torso_that_both_arms_share():
     bent = {"1": -0.4, "2": 0.3, "3": 1.5, "4": 1.6, "5": -1.5, "6": 0.8, "7": 0.0}
     joints = {f"arm_{side}_{n}_joint": q for side in ("left", "right") for n, q in bent.items()}
@@ -195,6 +197,7 @@ def test_tiago_carries_with_a_torso_that_both_arms_share():
     assert result.summary.max_grasp_gap < 1e-7
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_free_arm_keeps_its_posture_and_a_released_one_leaves_the_load_to_the_other():
     scenario = coop.load_scenario("two_arm_carry", {"object.mass": 1.0})
     result = coop.simulate(scenario.replace({"robots[0].arms[right].grasp": {"type": "free"}}))
@@ -208,6 +211,7 @@ def test_a_free_arm_keeps_its_posture_and_a_released_one_leaves_the_load_to_the_
     assert result.summary.max_error < 1e-7
 
 
+@pytest.mark.no_cover
 def test_two_arms_in_every_analysis_and_view(cli, tmp_path):
     push = {"on": "robot/left", "force": [0, 0, 10], "start": 0.3, "end": 0.6}
     scenario = coop.load_scenario("two_arm_carry", {"duration": 1.0, "plant.pushes": [push]})

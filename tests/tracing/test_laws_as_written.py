@@ -222,7 +222,7 @@ def test_a_trace_that_is_wrong_is_caught_and_the_run_begins_again_in_python(carr
 
     monkeypatch.setitem(coop.tracing.numbers.ELEMENTWISE, "tanh", lambda x: x)
     (note,) = notes_of(same_in_python(carry.replace(SHORT), Soft))
-    assert "its trace gave other numbers than Python" in note
+    assert "its compiled form gave other numbers than Python" in note
 
 
 MATRICES = [

@@ -88,7 +88,7 @@ def _growth(twins: Twins, start: Data, poles: Spectrum, shown: bool) -> Verdict 
     rate = float(poles.poles[k].real)
     name = poles.describe(k, twins.team)
     if rate < NEUTRAL:
-        return undecided(f"{name} may grow, but too slowly for a twin to show it", growth_rate_estimated=False)
+        return undecided(f"{name} may grow, but too slowly for a perturbed run to show it", growth_rate_estimated=False)
     shape = poles.loop.changes @ poles.vectors[:, k]
     in_units = shape / twins.units
     in_units[twins.loop.layout.velocities] /= max(abs(poles.poles[k]), 1.0)

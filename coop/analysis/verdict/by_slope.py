@@ -77,7 +77,7 @@ def _by_small_twin(twins: Twins, start: Data, character: Character, size: float)
         if grown := _growth(twins, dataclasses.replace(evidence, last=True), patient=False):
             return grown
     if evidence is None:
-        return undecided("a disturbed twin of the run ends at once")
+        return undecided("a perturbed run ends at once")
     return _unclear(evidence)
 
 

@@ -32,6 +32,7 @@ from coop.simulation.data import Data
 from coop.simulation.simulator import Simulator
 from coop.simulation.threads import one_thread
 from coop.simulation.together import Job
+from coop.wording import MIXED_UNITS
 
 LEGS = 8  # of the way
 LARGE = 400  # states of the plant, beyond which finding its free directions takes longer than a leg
@@ -109,7 +110,7 @@ def _judge(twins: Twins, marks: list[Data]) -> Verdict:
 
 
 def _parted(grown: Amplification) -> Verdict:
-    return undecided(f"a twin parts from the run by a jump near t = {grown.time:.3g} s, as at a singularity")
+    return undecided(f"a perturbed run jumps away near t = {grown.time:.3g} s, as at a singularity")
 
 
 def _way(twins: Twins, marks: list[Data], until: float | None) -> list[Branch]:
@@ -171,7 +172,9 @@ def _may_cycle(twins: Twins, end: Data, character: Character, way: list[Leg]) ->
         return None
     reach = REACH * max(np.abs(last.error).max(), np.abs(last.error_rate).max())
     if command_jumps(twins, end, reach):
-        return undecided(f"the law switches, and the error's swing of ±{swing:.2g} (m or rad) may be a limit cycle")
+        return undecided(
+            f"the law switches, and the error's swing of ±{swing:.2g} ({MIXED_UNITS}) may be a limit cycle"
+        )
     return None
 
 
@@ -186,5 +189,5 @@ def _unless_it_cycles(twins: Twins, end: Data, character: Character, stable: Ver
         return stable
     found = by_finite_twin(twins, end, dataclasses.replace(character, varying=False), min(swing, FINITE))
     if found and found.verdict == "undecided":
-        return undecided(f"a small disturbance dies away, but one of {min(swing, FINITE):.2g} (m or rad) does not")
+        return undecided(f"a small disturbance dies away, but one of {min(swing, FINITE):.2g} ({MIXED_UNITS}) does not")
     return found if found and found.outcome == "limit_cycle" else stable

@@ -96,13 +96,16 @@ class Twins:
             self.units[self.loop.layout["sensors"]] = FORCE_UNIT * body.mass
         self.may_rest_away = self.loop.has_friction or any(robot.wheeled for robot in team.robots)  # by design
         self._arm_joints = np.concatenate([np.r_[span][robot.arm] for robot, span in zip(team.robots, team.slices)])
+        self._directions: tuple[Data, np.ndarray] | None = None  # the last that were asked for
         self._ended_regular = bool(team.bodies) and self.loop.is_regular(end.x)
         self._ended_in_range = self._in_range(end.x[None])[0]
 
     def directions(self, data: Data) -> np.ndarray:
         self.simulator.restore(data)
         self.loop.apply_events(data.t, data.x)
-        return mechanical_directions(self.loop, data.t, data.x)
+        if self._directions is None or self._directions[0] is not data:
+            self._directions = data, mechanical_directions(self.loop, data.t, data.x)
+        return self._directions[1]
 
     def disturbance(self, data: Data, only_positions: bool = False) -> np.ndarray:
         """A change of x that moves all that is free, and keeps every grasp. Its positions have a size of about 1.

@@ -4,9 +4,10 @@ from coop.kernel.dynamics.reach import Servo
 from coop.kernel.dynamics.system import Robot, System, heading, remove_sideways
 from coop.kernel.dynamics.traction import Traction, clip_traction
 from coop.kernel.jit.compiler import kernel
-from coop.kernel.jit.record import Fixed, Flag, Floats, Output, Record
+from coop.kernel.jit.record import Fixed, Flag, Floats, Kept, Output, Record
 from coop.kernel.jit.routine import invoke
 from coop.kernel.math.elementary import tanh
+from coop.kernel.math.polynomial import PiecewisePolynomial
 from coop.kernel.math.scalars import maximum, minimum
 from coop.kernel.math.vectors import copy, read_vector
 
@@ -16,8 +17,8 @@ HOLD_RATE = 5.0  # 1/s: the double pole of a released robot's servo
 class Actuators(Record):
     demand: Floats  # the command, once it has arrived
     asked: Output[Floats]  # the torque that it asks for. Without drives, this is `demand` itself
-    limited: Output[Floats]  # that, within the limits. Without drives, this is `torque` itself
-    torque: Output[Floats]  # what the motors give
+    limited: Kept[Floats]  # that, within the limits. Without drives, this is `torque` itself
+    torque: Kept[Floats]  # what the motors give
     least: Fixed[Floats]  # the range of each torque
     most: Fixed[Floats]
     tractions: list[Traction]
@@ -29,6 +30,8 @@ class Actuators(Record):
     preload: Fixed[Floats]
     hold: Fixed[Floats]  # where a released robot stays
     servos: list[Servo]  # of the robots that have an arm that reaches or backs off
+    planned: Flag  # whether it has a `plan` for those servos
+    plan: PiecewisePolynomial
 
 
 @kernel

@@ -1,7 +1,8 @@
 """A robot's own servo, for an arm that reaches for its grasp pose or backs away from it.
 
 The arm's joints follow a cubic Bézier curve, which was laid out for the object at its start. Before taking hold, the
-tool's motion along that curve is carried along with the object, wherever that now is.
+tool's motion along that curve is carried along with the object, wherever that now is. If a plan gives the motion, the
+joints follow that in the place of the curve.
 """
 
 from coop.kernel.dynamics.rigid import outward
@@ -10,6 +11,7 @@ from coop.kernel.jit.compiler import kernel
 from coop.kernel.jit.record import Fixed, Flag, Floats, Index, Record, Table, Work
 from coop.kernel.jit.routine import Routine
 from coop.kernel.math.elementary import atan2
+from coop.kernel.math.polynomial import PiecewisePolynomial
 from coop.kernel.math.rotations import about_z, log, wrapped
 from coop.kernel.math.scalars import minimum
 from coop.kernel.math.symmetric import Symmetric, add_gram6, factor6, solve6
@@ -36,6 +38,8 @@ class Reach(Record):
     arm: Index
     active: Flag
     following: Flag  # the object
+    planned: Flag  # whether it follows the servo's `plan`, and not its curve
+    offset: Fixed[Floats]  # of the robot's joints from that plan
     owned: Fixed[Floats]  # 1 for each joint that it drives
     points: Fixed[Table]  # the curve's four
     end: Fixed[float]  # the time at which it gets there, having set out at zero
@@ -51,6 +55,7 @@ class Servo(Record):
     start_position: Fixed[Vec3]  # the object's
     start_rotation: Fixed[Mat3]
     reaches: list[Reach]
+    plan: PiecewisePolynomial  # of the whole team's joints
     guide: Robot  # on the curves
     driven: Work[Floats]  # 1 for each joint whose torque it has set
     columns: Work[Spatials]
@@ -75,6 +80,17 @@ def _follow_curve(reach: Reach, guide: Robot, t: float) -> None:
             guide.q[i] = P[0, i] + s * (a + s * (b + s * c))
             guide.v[i] = slope * speed
             guide.a[i] = slope * change + (2.0 * b + 6.0 * s * c) * speed * speed
+
+
+@kernel
+def _follow_plan(servo: Servo, reach: Reach) -> None:
+    guide = servo.guide
+    start = servo.member.robot.start
+    for i in range(len(reach.owned)):
+        if reach.owned[i]:
+            guide.q[i] = servo.plan.value[start + i] + reach.offset[i]
+            guide.v[i] = servo.plan.rate[start + i]
+            guide.a[i] = servo.plan.acceleration[start + i]
 
 
 @kernel
@@ -142,7 +158,10 @@ def drive_reaches(servo: Servo) -> int:
     for i in range(robot.joints):
         servo.driven[i], robot.a[i] = (1.0, robot.a[i]) if servo.member.released else (0.0, 0.0)
     for reach in servo.reaches:
-        _follow_curve(reach, guide, servo.t)
+        if reach.planned:
+            _follow_plan(servo, reach)
+        else:
+            _follow_curve(reach, guide, servo.t)
     outward(guide, True)
     for reach in servo.reaches:
         for i in range(robot.joints if reach.active else 0):

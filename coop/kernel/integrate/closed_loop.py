@@ -174,6 +174,8 @@ def look_up(loop: LoopRecord) -> int:
             copy(loop.sensors.drawn, loop.sensors.noise[loop.sensors.draw])
         if len(loop.transfer.times):
             _transfer_load(loop)
+    if loop.actuators.planned:
+        evaluate(loop.actuators.plan, loop.t)
     loop.delayed = loop.line.written > 0
     if loop.continuous and loop.delayed:
         recall(loop.line, loop.t, loop.actuators.demand)

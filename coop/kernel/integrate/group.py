@@ -25,7 +25,7 @@ NO_STATION = -1
 class Group(Record):
     runs: list[Run]
     stations: list[Station]  # by Passage
-    waits_for_all: Flag  # or else `advance` returns once any run has stopped
+    waits_for_all: Flag  # as for loops that are closed from outside; or else `advance` returns once any run has stopped
     newcomers: int  # the lanes whose runs Python has had in hand since the last call
     # The two routines below, which are compiled once, and their arguments
     go_through: Routine
@@ -271,6 +271,14 @@ def _unseat_newcomers(group: Group) -> None:
     group.newcomers = 0
 
 
+@kernel
+def _is_evaluated_anew(run: Run) -> bool:
+    """Whether a run that has paused in a loop that is closed from outside will have no use for its last outputs."""
+    if run.unread == NO_STATION or run.unread == Passage.LEAP or run.status != Status.PAUSED:
+        return False
+    return run.loop.continuous or one.is_due(run.tick, run.stepper.t)
+
+
 @Routine
 def advance(group: Group) -> int:
     """Each run that has stopped has a `status`. The others go on from where they are at the next call."""
@@ -279,7 +287,9 @@ def advance(group: Group) -> int:
     while _count_going(group) >= fewest:
         _arrive(group)
         _try_steps(group)
-    for lane in range(len(group.runs)):
+    for lane, run in enumerate(group.runs):
+        if group.waits_for_all and _is_evaluated_anew(run):
+            run.unread = NO_STATION
         fetch_outputs(group, lane)
     group.stations[Passage.LEAP.value].keeping = 0
     return 1

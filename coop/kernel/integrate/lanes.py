@@ -6,12 +6,15 @@ copied there from each run's records, and its results are copied back. Where it 
 read and one that is written, which change places after each call.
 """
 
+import numpy as np
+
 from coop.kernel.jit.compiler import inlined, kernel
 from coop.kernel.jit.memory import peek, poke
 from coop.kernel.jit.record import Index, Indices, Ints, IntTable, Record
 from coop.kernel.jit.routine import Routine, invoke
 
 LONGEST_REST = 64  # calls that a lane sits out after it has failed several times in a row
+QUAD = 4  # neighbouring lanes are copied together, which takes half the time
 
 # The kinds of row in a Block's `survey`
 POINTER = 0  # the word is the address of the next piece of memory
@@ -38,8 +41,7 @@ class Station(Record):
     blocks: list[Block]  # each for runs of another build
     chosen: int  # among those
     roots: Indices  # the address of each lane's run
-    pieces: Ints
-    addresses: IntTable  # of each lane's words
+    pieces: IntTable  # their addresses: a row of lanes for each
     seated: int  # a bit for each lane that fits the chosen Block, and whose Fixed numbers are in the image
     keeping: int  # a bit for each lane whose Kept numbers are in the image, and out of date in its records
     reads_at: int  # the slots between `first_kept` and the set that is read next
@@ -50,56 +52,80 @@ class Station(Record):
 
 
 @kernel
-def _fits(block: Block, pieces: Ints) -> bool:
+def _fits(station: Station, block: Block, lane: int) -> bool:
     """The rows are in the order in which the routine reads them, so no pointer is followed that it would not follow."""
     survey = block.survey
+    pieces = station.pieces
+    pieces[0, lane] = station.roots[lane]
     count = 1
     for row in range(len(survey)):
-        address = pieces[survey[row, 1]] + survey[row, 2]
+        address = pieces[survey[row, 1], lane] + survey[row, 2]
         if survey[row, 0] == POINTER:
-            pieces[count] = peek(address)
+            pieces[count, lane] = peek(address)
             count += 1
         elif survey[row, 0] == EQUAL:
             if peek(address) != survey[row, 3]:
                 return False
-        elif address != pieces[survey[row, 3]]:
+        elif address != pieces[survey[row, 3], lane]:
             return False
     return True
 
 
-@kernel
-def _copy_in(station: Station, lane: int, first: int, end: int, shift: int) -> None:
-    """From the records into some slots, or into those `shift` further on."""
+@inlined
+def _copy_side_by_side(station: Station, lane: int, count: int, first: int, end: int, shift: int, inward: bool) -> None:
+    """For `count` lanes from this one on. Unsigned indices spare Numba its test for a negative one."""
     width = len(station.roots)
-    addresses = station.addresses[lane]
-    image = station.image[shift * width + lane :]
+    words = station.blocks[station.chosen].words
+    pieces = station.pieces
+    image = station.image
     for slot in range(max(first, 0), end):
-        image[slot * width] = peek(addresses[slot])
+        piece = np.uint64(words[slot, 0])
+        offset = words[slot, 1]
+        for k in range(count):
+            address = pieces[piece, np.uint64(lane + k)] + offset
+            place = np.uint64((slot + shift) * width + lane + k)
+            if inward:
+                image[place] = peek(address)
+            else:
+                poke(address, image[place])
+
+
+@inlined
+def _copy(station: Station, lanes: int, first: int, end: int, shift: int, inward: bool) -> None:
+    """Between the records and some slots, or those `shift` further on."""
+    full = (1 << QUAD) - 1
+    lane = 0
+    while lanes >> lane:
+        if lanes >> lane & full == full:
+            _copy_side_by_side(station, lane, QUAD, first, end, shift, inward)
+            lane += QUAD
+            continue
+        if lanes >> lane & 1:
+            _copy_side_by_side(station, lane, 1, first, end, shift, inward)
+        lane += 1
 
 
 @kernel
-def _copy_back(station: Station, lane: int, first: int, end: int, shift: int) -> None:
-    width = len(station.roots)
-    addresses = station.addresses[lane]
-    image = station.image[shift * width + lane :]
-    for slot in range(max(first, 0), end):
-        poke(addresses[slot], image[slot * width])
+def _copy_in(station: Station, lanes: int, first: int, end: int, shift: int) -> None:
+    _copy(station, lanes, first, end, shift, True)
+
+
+@kernel
+def _copy_back(station: Station, lanes: int, first: int, end: int, shift: int) -> None:
+    _copy(station, lanes, first, end, shift, False)
 
 
 @kernel
 def _seat(station: Station, lane: int) -> bool:
     """The first run to be seated chooses the Block."""
-    station.pieces[0] = station.roots[lane]
     for number, block in enumerate(station.blocks):
-        if (number == station.chosen or not station.seated) and _fits(block, station.pieces):
-            for slot in range(1, len(block.words)):
-                station.addresses[lane, slot] = station.pieces[block.words[slot, 0]] + block.words[slot, 1]
-            _copy_in(station, lane, 1, block.first_input, 0)
+        if (number == station.chosen or not station.seated) and _fits(station, block, lane):
             if not station.seated:
                 station.reads_at = 0
                 station.writes_at = len(block.words) - block.first_kept
             station.chosen = number
             station.seated |= 1 << lane
+            _copy_in(station, 1 << lane, 1, block.first_input, 0)
             return True
     return False
 
@@ -143,25 +169,21 @@ def attempt(station: Station, lanes: int) -> int:
     if not lanes:
         return 0
     block = station.blocks[station.chosen]
-    for lane in range(width):
-        if lanes >> lane & 1:
-            _copy_in(station, lane, block.first_input, block.first_result, 0)
-        if (lanes & ~station.keeping) >> lane & 1:
-            _copy_in(station, lane, block.first_kept, len(block.words), station.reads_at)
+    _copy_in(station, lanes, block.first_input, block.first_result, 0)
+    _copy_in(station, lanes & ~station.keeping, block.first_kept, len(block.words), station.reads_at)
     invoke(block.code, station)
     for lane in range(width):
         if not lanes >> lane & 1:
             continue
         if station.image[lane]:
-            _copy_back(station, lane, block.first_result, block.first_output, 0)
             station.failures[lane] = 0
             continue
-        _copy_back(station, lane, block.first_kept, len(block.words), station.reads_at)
+        _copy_back(station, 1 << lane, block.first_kept, len(block.words), station.reads_at)
         lanes ^= 1 << lane
         _note_failure(station, lane)
-        station.pieces[0] = station.roots[lane]
-        if not _fits(block, station.pieces):  # a flag has changed, and another Block may serve
+        if not _fits(station, block, lane):  # a flag has changed, and another Block may serve
             station.seated ^= 1 << lane
+    _copy_back(station, lanes, block.first_result, block.first_output, 0)
     station.keeping = lanes if station.reads_at != station.writes_at else 0
     station.reads_at, station.writes_at = station.writes_at, station.reads_at
     return lanes
@@ -171,5 +193,5 @@ def attempt(station: Station, lanes: int) -> int:
 def read_out(station: Station, lane: int) -> None:
     """Copy back the `Output` and `Kept` fields of the last call in which a lane succeeded."""
     block = station.blocks[station.chosen]
-    _copy_back(station, lane, block.first_output, block.first_kept, 0)
-    _copy_back(station, lane, block.first_kept, len(block.words), station.reads_at)
+    _copy_back(station, 1 << lane, block.first_output, block.first_kept, 0)
+    _copy_back(station, 1 << lane, block.first_kept, len(block.words), station.reads_at)

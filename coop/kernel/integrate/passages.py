@@ -7,6 +7,7 @@ import enum
 
 from coop.kernel.control.context import measure_error
 from coop.kernel.integrate.closed_loop import measure, place, sense_effects
+from coop.kernel.integrate.readings import take_readings
 from coop.kernel.integrate.run import Run, take_state
 from coop.kernel.jit.routine import Routine, invoke
 from coop.kernel.math.vectors import copy
@@ -66,13 +67,14 @@ def leap(run: Run) -> int:
 
 @Routine
 def measure_next(run: Run) -> int:
-    """Leave in the context what the law will be given next, and in the monitor the true error."""
+    """Fill the run's `readings` with what the law will be given next."""
     loop = run.loop
     if not loop.placed:
         place(loop)
     sense_effects(loop, True)
     measure(loop)
     measure_error(loop.plant, loop.context.reference, run.monitor.error, run.monitor.error_rate)
+    take_readings(run.readings, run.monitor)
     return 1
 
 

@@ -8,6 +8,7 @@ from coop.kernel.dynamics.delay import next_arrival, pass_jump, record, remember
 from coop.kernel.integrate.closed_loop import LoopRecord
 from coop.kernel.integrate.extrapolation import Extrapolator, note_trend
 from coop.kernel.integrate.monitor import Monitor
+from coop.kernel.integrate.readings import Readings
 from coop.kernel.integrate.status import FOLDED, Status
 from coop.kernel.integrate.stepper import Stepper
 from coop.kernel.jit.compiler import inlined, kernel
@@ -57,6 +58,7 @@ class Run(Record):
     loop: LoopRecord
     stepper: Stepper
     monitor: Monitor
+    readings: Readings  # only in a loop that is closed from outside
     tick: Clock  # of a sampled controller
     arrival: Clock  # of its delayed commands
     draw: Clock  # of new noise

@@ -10,7 +10,7 @@ from coop.kernel.jit.compiler import inlined, kernel
 from coop.kernel.jit.record import Fixed, Flag, Floats, Ints, Kept, Record, Table
 from coop.kernel.jit.routine import Routine
 from coop.kernel.math.scalars import fma
-from coop.kernel.math.vectors import copy
+from coop.kernel.math.vectors import copy, plus_multiple, read_spatial, write_spatial
 
 JACOBIAN_NUDGE = 1e-8  # of a forward difference: about the square root of a double's precision
 POLE_NUDGE = 1e-7  # the length of the disturbance with which the fastest pole is sought
@@ -51,10 +51,15 @@ class Stepper(Record):
 @inlined
 def _combine(stepper: Stepper, weights: Floats, count: int, out: Floats) -> None:
     """out += h Σ weights_j k_j"""
+    sixes = len(out) - len(out) % 6  # these are taken as Spatials, of which the compiler makes vectors
     for j in range(count):
         weight = stepper.h * weights[j]
+        if not weight:
+            continue
         stage = stepper.stages[j]
-        for i in range(len(out) if weight else 0):
+        for i in range(0, sixes, 6):
+            write_spatial(out, i, plus_multiple(read_spatial(out, i), read_spatial(stage, i), weight))
+        for i in range(sixes, len(out)):
             out[i] = fma(weight, stage[i], out[i])
 
 

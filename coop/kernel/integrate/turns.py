@@ -1,11 +1,10 @@
 """One turn of many loops that are closed from outside: steps up to a time, and then what the sensors see there."""
 
-from coop.kernel.integrate.group import Group, fetch_outputs, traced
+from coop.kernel.integrate.group import NO_STATION, Group, traced
 from coop.kernel.integrate.passages import Passage
 from coop.kernel.integrate.run import Phase, foresee_noise
 from coop.kernel.jit.compiler import kernel
-from coop.kernel.jit.memory import peek
-from coop.kernel.jit.record import Floats, Index, Ints, IntTable, Record, Table
+from coop.kernel.jit.record import Floats, Index, Ints, Record, Table
 from coop.kernel.jit.routine import Routine, invoke
 from coop.kernel.math.vectors import copy
 
@@ -22,9 +21,7 @@ class Turns(Record):
     observing: Ints  # likewise, for those that are only to be observed
     until: Floats
     residual: Table
-    addresses: IntTable  # of the numbers that are to be read
-    # Results
-    readings: IntTable
+    # Results, besides each run's `readings`
     t: Floats
     status: Ints
     budget: Ints  # the steps that are left of its chunk
@@ -50,11 +47,8 @@ def _observe(turns: Turns, group: Group, first: int, lanes: int) -> None:
             run.loop.placed = not (run.stale or run.lapsed)
             invoke(turns.measure_next, run)
             run.loop.placed = False
-        fetch_outputs(group, lane)
-        k = first + lane
-        for i in range(turns.readings.shape[1]):
-            turns.readings[k, i] = peek(turns.addresses[k, i])
-        turns.t[k] = run.stepper.t
+        run.unread = NO_STATION  # the passage has no outputs
+        turns.t[first + lane] = run.stepper.t
 
 
 @Routine

@@ -2,14 +2,14 @@
 
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from coop.kernel.jit.record import Ints, Record, address_of
+from coop.kernel.jit.record import CONTENTS, Ints, Record, address_of
 from coop.kernel.jit.routine import Routine, invoke
 
 
@@ -46,14 +46,13 @@ class _Blocks(Record):
 
 @Routine
 def _copy(blocks: _Blocks) -> int:
-    at = 0
+    word = np.int64(blocks.words.ctypes.data)
     for address, size in zip(blocks.addresses, blocks.sizes):
+        source = address if blocks.saving else word
+        target = word if blocks.saving else address
         for k in range(size):
-            if blocks.saving:
-                blocks.words[at + k] = peek(address + 8 * k)
-            else:
-                poke(address + 8 * k, blocks.words[at + k])
-        at += size
+            poke(target + 8 * k, peek(source + 8 * k))
+        word += 8 * size
     return 1
 
 
@@ -63,6 +62,33 @@ class Saved:
     words: np.ndarray
 
 
+class _Contents(NamedTuple):
+    """The blocks of one record, by their `id`, and the records that it points to."""
+
+    blocks: list[np.ndarray]
+    addresses: dict[int, int]
+    sizes: dict[int, int]
+    records: list[Record]
+
+
+def _note_contents(record: Record) -> _Contents:
+    fields = vars(record)
+    own = id(record.memory)
+    contents = _Contents([record.memory], {own: record.address}, {own: record.number_words}, [])
+    for name in record.pointer_fields:
+        item = fields.get(name, [])
+        if isinstance(item, Record):
+            contents.records.append(item)
+        elif isinstance(item, list):
+            contents.records.extend(item)
+        elif item.size and item.flags.writeable:
+            contents.blocks.append(item)
+            contents.addresses[id(item)] = address_of(item)
+            contents.sizes[id(item)] = item.size
+    fields[CONTENTS] = contents
+    return contents
+
+
 class Memory:
     """The blocks of numbers under some records, in an order that depends only on how those are built.
 
@@ -70,30 +96,23 @@ class Memory:
     """
 
     def __init__(self, roots: Iterable[Record], without: Container[type] = ()) -> None:
-        self._held: list[np.ndarray] = []  # so that no block is freed
-        waiting = list[Any](roots)
+        self._held = []  # so that no block is freed
+        waiting = list(roots)
         seen = set()
-        addresses = []
-        sizes = []
-        for item in waiting:
-            if id(item) in seen or type(item) in without:
+        addresses: dict[int, int] = {}
+        sizes: dict[int, int] = {}
+        for record in waiting:
+            if id(record) in seen or type(record) in without:
                 continue
-            seen.add(id(item))
-            if isinstance(item, Record):
-                fields = vars(item)
-                waiting += [fields[name] for name in item.pointer_fields if name in fields]
-                self._held.append(item.memory)
-                addresses.append(item.address)
-                sizes.append(item.number_words)
-            elif isinstance(item, list):
-                waiting += item
-            elif item.size and item.flags.writeable:
-                self._held.append(item)
-                addresses.append(address_of(item))
-                sizes.append(item.size)
-        self._blocks = _Blocks(addresses=np.array(addresses, np.int64), sizes=np.array(sizes, np.int64))
-        self._sizes = self._blocks.sizes
-        self._size = sum(sizes)
+            seen.add(id(record))
+            contents = vars(record).get(CONTENTS) or _note_contents(record)
+            self._held.append(contents.blocks)
+            addresses |= contents.addresses
+            sizes |= contents.sizes
+            waiting += contents.records
+        self._sizes = np.fromiter(sizes.values(), np.int64)
+        self._size = sum(sizes.values())
+        self._blocks = _Blocks(addresses=np.fromiter(addresses.values(), np.int64), sizes=self._sizes)
 
     def save(self) -> Saved:
         self._blocks.words = np.empty(self._size, np.int64)

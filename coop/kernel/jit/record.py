@@ -33,6 +33,7 @@ from coop.kernel.jit.lowering import RecordType, Role, Slot
 from coop.kernel.jit.routine import UNSET, Callback, Routine, call_compiled, deferred
 
 T = TypeVar("T")
+CONTENTS = "_contents"  # where a Memory notes what a record points to, until a pointer is set
 
 
 def outside_array(item: Any, dimensions: int = 1) -> Slot:
@@ -73,11 +74,16 @@ def _slot(annotation: Any) -> Slot:
     return dataclasses.replace(slot, role=marks[-1])
 
 
-def _number(view: str, start: int) -> property:
-    def write(record: Any, value: float) -> None:
-        getattr(record, view)[start] = value
+def _number(start: int, is_real: bool) -> property:
+    def write_real(record: Any, value: float) -> None:
+        record.as_floats[start] = value
 
-    return property(lambda record: getattr(record, view)[start], write)
+    def write_integer(record: Any, value: int) -> None:
+        record.as_integers[start] = value
+
+    if is_real:
+        return property(lambda record: record.as_floats[start], write_real)
+    return property(lambda record: record.as_integers[start], write_integer)
 
 
 def address_of(array: np.ndarray) -> int:
@@ -118,14 +124,16 @@ class _Pointer:
 
     def __set__(self, record: Any, value: Any) -> None:
         words = record.as_integers
-        vars(record)[self.name] = value
+        fields = vars(record)
+        fields[self.name] = value
+        fields.pop(CONTENTS, None)
         if not self.dimensions:
             words[self.start] = value.address
             if isinstance(value, Routine):
                 words[self.start + 1] = value.identity
             return
         if isinstance(value, list):
-            value = vars(record)[f"_{self.name}_addresses"] = np.array([item.address for item in value], np.int64)
+            value = fields[f"_{self.name}_addresses"] = np.array([item.address for item in value], np.int64)
         elif value.dtype != self.dtype or not value.flags.c_contiguous:
             raise TypeError(f"{self.name} needs a contiguous array of {self.dtype}")
         words[self.start] = address_of(value)
@@ -152,7 +160,7 @@ class Record:
             slots[name] = slot = dataclasses.replace(_slot(annotations[name]), start=words)
             words += slot.words
             if slot.shape == ():
-                setattr(cls, name, _number("as_floats" if slot.type == types.float64 else "as_integers", slot.start))
+                setattr(cls, name, _number(slot.start, slot.type == types.float64))
             else:
                 setattr(cls, name, (_Inline if slot.shape else _Pointer)(name, slot))
         routines = [name for name in slots if annotations[name] is Routine]

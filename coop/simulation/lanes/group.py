@@ -50,7 +50,7 @@ class Lanes:
 
     def _new_station(self) -> Station:
         failures, rest = np.zeros((2, self.width), np.int64)
-        return Station(roots=self._roots, failures=failures, rest=rest, blocks=[], pieces=np.zeros(1, np.int64))
+        return Station(roots=self._roots, failures=failures, rest=rest, blocks=[])
 
     def seat(self, lane: int, run: Run, build: Build | None) -> None:
         """To be called whenever Python has had the run in hand. IDLE empties the lane."""
@@ -78,8 +78,8 @@ class Lanes:
             station.blocks = blocks
             station.seated = 0
             station.image = _aligned(2 * slots * self.width)
-            station.addresses = np.zeros((self.width, slots), np.int64)
-            station.pieces = np.zeros(max((len(block.survey) for block in blocks), default=0) + 1, np.int64)
+            pieces = max((len(block.survey) for block in blocks), default=0) + 1
+            station.pieces = _aligned(pieces * self.width).reshape(pieces, self.width)
 
     def report_misfits(self) -> bool:
         """So that what is missing is traced, once that pays. Returns whether there were any."""

@@ -45,8 +45,10 @@ class Shelf:
     def trace(self, passage: Passage, run: Run, width: int) -> None:
         self.traces += 1
         self.misfits = 0
+        keeps = passage is Passage.LEAP
+        outputs = passage is not Passage.OBSERVE
         try:
-            packed = trace_block(SOURCES[passage], run, width, keeps=passage is Passage.LEAP)
+            packed = trace_block(SOURCES[passage], run, width, keeps, outputs)
         except Untraceable:
             return
         cache.write(f"{self.name}-{(len(self.blocks) + self.traces - 1) % MOST_BLOCKS}", packed)

@@ -68,7 +68,7 @@ def spot_check(loop: ClosedLoop, t: float, x: np.ndarray) -> str | None:
     given_up = next((method.reason for method in methods if method.reason), None)
     if given_up or not methods or _trace_agrees(loop, [method.record for method in methods], t, x):
         return given_up
-    return f"its trace gave other numbers than Python at t = {t:.6g} s"
+    return f"its compiled form gave other numbers than Python at t = {t:.6g} s"
 
 
 def speed_notes(loop: ClosedLoop) -> list[str]:

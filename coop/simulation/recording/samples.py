@@ -21,6 +21,7 @@ from coop.simulation.records.odometry import measured_coordinates
 
 MAX_RESULT_BYTES = 2 << 30
 LIMIT_SLACK = 1e-9
+RANGE_SLACK = 1e-7  # m or rad: the solver's own error moves a joint that rests at the end of its range nearly so far
 
 
 def _watch(limit: np.ndarray) -> Watch:
@@ -34,7 +35,7 @@ def _limit_watches(team: Team) -> dict[str, Any]:
     least, most = team.torque_range
     uneven = np.flatnonzero(least != -most)
     even = np.where(least == -most, most, math.inf) * (1 + LIMIT_SLACK)
-    limits = {"upper": upper + LIMIT_SLACK, "lower": LIMIT_SLACK - lower, "speed": speed + LIMIT_SLACK}
+    limits = {"upper": upper + RANGE_SLACK, "lower": RANGE_SLACK - lower, "speed": speed + LIMIT_SLACK}
     limits |= {"torque": np.full(len(even), math.inf), "demand": even}
     limits |= {"upper_torque": most[uneven] + LIMIT_SLACK, "lower_torque": LIMIT_SLACK - least[uneven]}
     bounded = np.flatnonzero(np.isfinite(team.acceleration_limit))

@@ -1,4 +1,15 @@
-"""The integration methods, and choosing one and its longest step from the loop's own dynamics."""
+"""The integration methods, and choosing one and its longest step from the loop's own dynamics.
+
+- By default it is Dormand-Prince 5(4), with steps of at most 1.5 times the fastest time constant.
+- For a torque held for 4 ms or less, with ideal motors and a plant whose time constants are over 12 periods, it is a
+  Taylor step with one evaluation, which checks its own error and falls back on the default.
+- For a pole beyond 20,000 per second, `simulation.implicit` or long steps, it is the Rosenbrock-W method ROS34PW2.
+- With `simulation.step`, it is Runge-Kutta 4.
+
+The fastest pole is measured by power iteration on the loop itself, so it works for any controller, and again every 2000
+steps. In a step a position may err by `simulation.tolerance`; a velocity or a controller's state by about 10 times
+that; and a sensed wrench, a motor's torque or a servo's integral by 1000 times; each times 1 + its size.
+"""
 
 import math
 from dataclasses import dataclass

@@ -3,6 +3,9 @@
 Beams have fast poles, which hold an explicit method to short steps long after their ringing has become faint. Long
 steps damp that ringing, even if it should grow. So they are for runs that get no verdict, and only for as long as no
 fast mode grows and they save time.
+
+They also need continuous control with no delay, noise, network or contact; at most 200 states; and an `output_step`
+over 4.5 times the fastest time constant. The choice is reviewed eight times in a run.
 """
 
 import math

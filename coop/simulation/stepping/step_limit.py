@@ -2,6 +2,14 @@
 
 Error control cannot see a disturbance that is smaller than its tolerance. Such a disturbance follows the method's own
 recurrence, x ← R(hλ) x for each pole λ, so the step is limited by the poles and by any delay, whatever the amplitude.
+
+The stability function must give each pole's real part to within 2 % of it plus 1e-4 of the pole's size. The implicit
+method does so for poles that grow, and for those below 1000 rad/s that decay at less than 2 per second; under
+`simulation.implicit` and long steps, for none.
+
+Under continuous control a delayed command is a cubic through those of four steps. A step is at most an eighth of the
+delay or of the fastest time constant, whichever is longer, and at most half the delay. A delay below 0.002 of that time
+constant is simulated to first order instead.
 """
 
 import math

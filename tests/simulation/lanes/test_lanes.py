@@ -28,6 +28,7 @@ def variants(scenario, count=6):
     ]
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize("width", [1, 3, 8])
 def test_neighbours_that_diverge_or_end_early_change_nothing(carry, width):
     base = carry.replace({"reference.offset": [0.01, 0.005, 0], "controller.rate": 1000})
@@ -43,6 +44,7 @@ def test_the_general_kernel_answers_at_a_singularity_and_hands_back():
     assert_same([coop.load_scenario("paper_carry", {"duration": 2 + k / 10}) for k in range(5)])
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize(
     ("name", "changes"),
     [
@@ -57,6 +59,7 @@ def test_delays_noise_events_and_networks(name, changes):
     assert_same(variants(coop.load_scenario(name, changes)))
 
 
+@pytest.mark.no_cover
 def test_teams_that_differ_in_their_numbers_share_lanes_and_others_do_not_mix(tmp_path, carry):
     teams = []
     for seed in range(2):
@@ -91,6 +94,7 @@ def test_a_group_that_is_abandoned_leaves_its_lanes_fit_for_the_next(carry):
     assert_same(variants(carry))
 
 
+@pytest.mark.no_cover
 def test_a_sweep_gives_the_same_table_at_each_width(carry, monkeypatch):
     scenario = carry.replace({"duration": 1.5})
     vary = {"controller.kp": [-8, 3, 30], "controller.kd": [-5, 9]}
@@ -115,6 +119,7 @@ def test_a_sweep_gives_the_same_table_at_each_width(carry, monkeypatch):
 def test_traced_code_is_kept_in_the_cache(carry, monkeypatch):
     scenario = carry.replace({"duration": 2, "reference.offset": [0.01, 0, 0], "simulation.step": 1e-3})
     monkeypatch.setattr(shelves, "BREAK_EVEN", 5000)
+    monkeypatch.setattr(shelves, "IF_REPEATED", 5000)
     first = traced.in_lanes([scenario], 2)
     shelves._build.cache_clear()
     monkeypatch.setattr(shelves, "trace_block", None)
@@ -129,7 +134,7 @@ def test_traced_code_is_kept_in_the_cache(carry, monkeypatch):
 def test_a_sweep_says_why_its_points_ran_singly(carry):
     scenario = carry.replace({"controller.type": "qp", "duration": 0.05, "simulation.judge": False})
     notes = coop.sweep(scenario, {"controller.kp": [20, 30]}, jobs=1).notes
-    assert any("ran singly" in note and "the law runs as Python" in note for note in notes)
+    assert any("could not run in batches" in note and "the law runs as Python" in note for note in notes)
 
 
 def test_agents_with_pads_can_be_swept():

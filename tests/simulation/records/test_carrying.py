@@ -87,6 +87,7 @@ def test_an_agent_gets_its_own_part():
     assert wanted[-1, 0] - wanted[0, 0] > 0.2
 
 
+@pytest.mark.no_cover
 def test_points_in_lanes_with_other_offsets_give_their_own_runs():
     scenario = example(**{"controller.type": f"{__file__}:Follow", "controller.rate": None, "duration": 0.3})
     points = [{"reference.offset[2]": z, "controller.delay": d} for z in (0.0, 0.01) for d in (0.0, 0.01, 0.02)]

@@ -20,6 +20,7 @@ def test_a_slip_is_told_with_its_time_and_place(tmp_path):
     summary = result.summary
     assert (summary.verdict, summary.outcome, summary.feasible) == ("unstable", "dropped", False)
     assert "slips on the pad of right at t = 0.000 s" in summary.sentence()
+    assert summary.stability_answer().reasons[0] == "The robots lose hold of the object."
     assert [event.kind for event in summary.events if event.subject in ("left", "floor")] == [
         "slip",
         "tip",
@@ -43,6 +44,7 @@ def test_a_rigid_grasp_only_reports_its_friction():
     assert result.summary.feasible is False
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize(
     "change", [{"controller.squeeze": "auto"}, {"controller.type": "qp", "controller.rate": 1000.0}]
 )
@@ -54,6 +56,7 @@ def test_a_hard_stop_slips_unless_the_squeeze_follows_the_load(change):
     assert [check.used for check in friction(saved)] == pytest.approx([0.8, 0.8], abs=0.005)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_auto_feels_a_load_that_the_law_does_not_know():
     push = {"force": ["0", "0", "-15*t"]}
     result = coop.simulate(squeezed("auto", duration=2.0, changes={"plant.pushes": [push]} | QUICK))

@@ -32,6 +32,7 @@ def internal_force(result):
     return np.linalg.norm(result.arrays["internal_wrench"][-1, 0, :3])
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("mode", ["torque", "position", "velocity"])
 def test_a_base_travels_scale_times_as_far_as_it_measures(mode):
     result = coop.simulate(drive({"scale": 1.05}, mode))
@@ -39,6 +40,7 @@ def test_a_base_travels_scale_times_as_far_as_it_measures(mode):
     assert_allclose(result.arrays["odometry_q"][-1, :3], [3 + DISTANCE, -1, 0], atol=1e-5)
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("mode", ["torque", "velocity"])
 @pytest.mark.parametrize("base", ["planar", "differential"])
 def test_a_drifting_base_drives_an_arc_and_measures_a_line(mode, base):
@@ -51,6 +53,7 @@ def test_a_drifting_base_drives_an_arc_and_measures_a_line(mode, base):
     assert_allclose(result.arrays["odometry_q"][-1, :3], [3 + DISTANCE, -1, 0], atol=2e-3)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_noise_adds_up_to_a_random_walk_while_the_base_moves():
     noise = 0.05
     rate = 100

@@ -14,6 +14,7 @@ def both(name, changes):
     return coop.simulate(scenario), coop.simulate(scenario.replace({"simulation.implicit": False}))
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("name", ["flexible_five_link", "flexible_two_link", "flexible_pair"])
 def test_they_are_far_fewer_and_nearly_as_right(name):
     quick, resolved = both(name, {})

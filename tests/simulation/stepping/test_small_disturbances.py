@@ -138,6 +138,7 @@ def test_a_delayed_spring(delay):
     assert found == pytest.approx(pole.real, rel=0.02)
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("implicit", [False, True])
 @pytest.mark.parametrize("delay", [0.0037, 0.06])
 def test_a_jump_of_the_command_arrives_whole_and_on_time(delay, implicit):
