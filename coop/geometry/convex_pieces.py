@@ -1,4 +1,8 @@
-"""A concave obstacle as convex pieces, which are all that contact takes."""
+"""A concave obstacle as convex pieces, which are all that contact takes.
+
+Each closed, convex part is one piece. Of any other part, each flat face is a plate 0.02 mm thick, and a concave face is
+a plate for each triangle.
+"""
 
 import functools
 from collections.abc import Iterator

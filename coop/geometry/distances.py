@@ -7,7 +7,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from coop.geometry.box_unions import BoxUnion
-from coop.geometry.queries import Separation, hull_separation, surface_distance, surfaces_meet
+from coop.geometry.queries import (
+    Separation,
+    hull_separation,
+    nearest_point,
+    surface_distance,
+    surface_separation,
+    surfaces_meet,
+)
 from coop.geometry.shapes import transformed
 from coop.geometry.solids import FLOOR, TOUCH, CollisionSolid, MeshSolid
 
@@ -73,6 +80,20 @@ def nearest_box(
         return separation(one, X, box, Z, max(enough, min(above, 0.0)), below).distance
 
     return union.nearest(one, X, Y, measure, above, below)
+
+
+def nearest_middle(one: CollisionSolid, X: np.ndarray, other: CollisionSolid, Y: np.ndarray) -> np.ndarray:
+    """The point in the world halfway between two solids, where they are nearest. The first counts as its hull."""
+    if isinstance(other, BoxUnion):
+        _, k = nearest_box(one, X, other, Y)
+        assert k is not None
+        other, Y = other.part(k, Y)
+    if isinstance(other, MeshSolid):
+        distance, normal, point = surface_separation(one, X, other, Y)
+    else:
+        distance, normal = hull_separation(one, X, other, Y)
+        point = nearest_point(one, X, other, Y, normal)
+    return point + normal * distance / 2
 
 
 def depth(one: CollisionSolid, X: np.ndarray, other: CollisionSolid, Y: np.ndarray) -> float:

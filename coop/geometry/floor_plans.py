@@ -7,8 +7,38 @@ import numpy as np
 
 MOST_CELLS = 1024  # along a side
 FINEST = 0.025  # m
+SPECK = 1e-4  # m: half the size of a box that stands for a point
 OPPOSED = -0.95  # the most that the cosine may be between the ways from a gap's middle to its two sides
 MOST_GAPS = 3000  # the narrowest
+
+
+def section_boxes(triangles: np.ndarray, height: float) -> np.ndarray:
+    """N × 2 × 3: specks along the lines in which a level plane cuts T × 3 × 3 triangles, as a FloorPlan takes them."""
+    ends = np.roll(triangles, 1, axis=1)
+    is_cut = (triangles[..., 2] < height) != (ends[..., 2] < height)  # two edges of a triangle, or none
+    first = triangles[is_cut]
+    along = ends[is_cut] - first
+    crossings = first + along * ((height - first[:, 2]) / along[:, 2])[:, None]
+    return _specks(crossings[0::2], crossings[1::2], np.ptp(triangles, axis=(0, 1)).max())
+
+
+def outline_boxes(points: np.ndarray) -> np.ndarray:
+    """Likewise, along the outline of the convex hull of P × 3 points, as seen from above."""
+    from scipy.spatial import ConvexHull
+
+    corners = points[ConvexHull(points[:, :2], qhull_options="QJ").vertices] * [1, 1, 0]
+    return _specks(corners, np.roll(corners, 1, axis=0), np.ptp(points, axis=0).max())
+
+
+def _specks(starts: np.ndarray, ends: np.ndarray, size: float) -> np.ndarray:
+    """Along lines, more closely than the cells of a FloorPlan of that size."""
+    lines = ends - starts
+    step = max(FINEST, size / MOST_CELLS) / 2
+    counts = 2 + (np.linalg.norm(lines, axis=1) / step).astype(int)
+    line = np.repeat(np.arange(len(lines)), counts)
+    shares = (np.arange(len(line)) - (np.cumsum(counts) - counts)[line]) / (counts[line] - 1)
+    points = starts[line] + shares[:, None] * lines[line]
+    return np.stack([points - SPECK, points + SPECK], axis=1)
 
 
 class FloorPlan:
@@ -39,6 +69,13 @@ class FloorPlan:
         within = np.minimum(np.maximum(place, self._low), self._high)
         x, y = ((within - self._low) / self._cell).tolist()
         return math.hypot(self._room[int(x), int(y)], *(place - within).tolist())
+
+    def least_distances(self, places: np.ndarray) -> np.ndarray:
+        """The same for many places at once, each as x + iy."""
+        points = np.stack([places.real, places.imag], axis=-1)
+        within = points.clip(self._low, self._high)
+        x, y = np.moveaxis(((within - self._low) / self._cell).astype(int), -1, 0)
+        return np.hypot(self._room[x, y], np.linalg.norm(points - within, axis=-1))
 
     def gaps(self, narrowest: float, widest: float) -> np.ndarray:
         """G × 2, as x + iy: the points on the two sides of each door or passage whose width is between these."""

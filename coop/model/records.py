@@ -10,6 +10,7 @@ from coop.kernel.dynamics import system as kernel
 from coop.kernel.dynamics.actuation import Actuators
 from coop.kernel.dynamics.traction import Traction
 from coop.kernel.jit.record import assign
+from coop.kernel.math.polynomial import PiecewisePolynomial
 from coop.kernel.math.symmetric import new_symmetric
 from coop.model.cables import pulls_at_rest
 from coop.model.contact.pads import moment_weight
@@ -125,6 +126,7 @@ def actuators_record(team: Team, plant: kernel.System) -> Actuators:
         viscous=np.zeros(n),
         coulomb=np.zeros(n),
         hold=np.zeros(n),
+        plan=PiecewisePolynomial(),
         stiffness=np.zeros(springs),
         preload=np.zeros(springs),
     )

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pinocchio as pin
 
 from coop.errors import InputError, choices, located
 from coop.geometry.shapes import placement
-from coop.model.assembly.assemble import assemble, needs_assembly
+from coop.model.assembly.assemble import assemble, is_on_grasps, needs_assembly, takes_hold_later
 from coop.model.cables import cable_warnings, grasp_point, tied
 from coop.model.copied import copied_property
 from coop.model.coupling import Coupling
@@ -22,6 +23,7 @@ from coop.model.parts import ArmGrasp, RigidBody, State
 from coop.model.world.beliefs import believed_body, believed_grasps, believed_robots
 from coop.model.world.object_mass import object_centre, object_inertia, object_warnings
 from coop.model.world.shapes import read_obstacles
+from coop.reference.planned_motion import PlannedMotion, read_trajectory
 from coop.robot.beams.flexure import Flexure, flexure_of
 from coop.robot.description import Joint, RobotLink
 from coop.robot.held import held_rows
@@ -32,6 +34,7 @@ from coop.robot.robot import RobotModel
 from coop.scenario.scenario import Scenario
 from coop.scenario.world import ObjectSpec
 
+EXACT = 1e-9  # m or rad
 ABOVE_FLOOR = 0.1  # m: a point so high is clear of a room's own floor
 
 
@@ -46,6 +49,7 @@ class Team:
         bodies: A list that holds the object, or is empty.
         grasps: The l grasps; none if there is no object.
         start: The State at t = 0, at rest, with every arm on its grasp, even one that takes hold later.
+        motion: The planned motion that the scenario's reference names, or None.
         joint_names: The names of the n coordinates. `slices[i]` picks out robot i's.
         grasp_names: The names of the l arms. `grasp_slices[i]` picks out robot i's.
         mode_names: The names of the modes of any flexible links. `mode_slices[i]` picks out robot i's.
@@ -69,17 +73,18 @@ class Team:
             self.robots = [_build_robot(scenario, i) for i in range(len(scenario.robots))]
             self.slices = consecutive([robot.size for robot in self.robots])
             self.grasp_slices = consecutive([len(robot.arms) for robot in self.robots])
+            self.joint_names = [f"{robot.name}/{name}" for robot in self.robots for name in robot.names]
             self.bodies = _bodies(scenario)
+            self.motion = _read_motion(scenario)
             self.obstacles, self._obstacle_warnings = read_obstacles(scenario, self._occupants)
             _check_allowed_overlaps(scenario, self.robots)
             self._start_warnings: dict[str, tuple[str, ...]] = {}
             self.start = self._start()
-            self.grasps = self._grasps()
+            self.grasps = self._grasps(self.start.q)
             self.flexures = [self._flexure(i) for i in range(len(self.robots))]
         self.mode_slices = consecutive([flexure.size for flexure in self.flexures])
         self.mode_names = [f"{flexure.robot.name}/{name}" for flexure in self.flexures for name in flexure.names]
         self.beam_names = [f"{flexure.robot.name}/{span.link}" for flexure in self.flexures for span in flexure.spans]
-        self.joint_names = [f"{robot.name}/{name}" for robot in self.robots for name in robot.names]
         self.grasp_names = [arm.name for robot in self.robots for arm in robot.arms]
 
     @copied_property
@@ -105,6 +110,11 @@ class Team:
     @copied_property
     def torque_range(self) -> np.ndarray:
         return np.hstack([robot.torque_range for robot in self.robots])
+
+    @property
+    def sliding(self) -> np.ndarray:
+        """For each of the n coordinates, whether it is in metres and not in radians."""
+        return np.concatenate([robot.sliding for robot in self.robots])
 
     @property
     def followers(self) -> list[MimicJoint]:
@@ -195,6 +205,13 @@ class Team:
         team.bodies = _bodies(scenario)
         return team
 
+    def holding_with(self, q: np.ndarray) -> "Team":
+        """The same team, with other joints (n) that hold the object at its start. Its beams keep their modes."""
+        team = copy.copy(self)
+        team.start = dataclasses.replace(self.start, q=q)
+        team.grasps = self._grasps(q)
+        return team
+
     def believed(self) -> "Team":
         """The team as the controller believes it to be. What it believes rightly is shared with this team."""
         beliefs = self.scenario.controller.model
@@ -246,6 +263,7 @@ class Team:
     def _assembled(self, spec: ObjectSpec, X_WO: pin.SE3) -> np.ndarray:
         """The team's q. The robots are assembled in turn, each clear of those whose starts are settled."""
         starts = {i: robot.start for i, robot in enumerate(self.robots) if not needs_assembly(robot)}
+        starts |= self._planned_starts(X_WO)
         for i, robot in enumerate(self.robots):
             if i in starts:
                 continue
@@ -256,15 +274,28 @@ class Team:
             self._start_warnings[robot.name] = found.warnings
         return np.concatenate([starts[i] for i in range(len(self.robots))])
 
-    def _grasps(self) -> list[ArmGrasp]:
-        """Each but a cable is where its tool starts."""
+    def _planned_starts(self, X_WO: pin.SE3) -> dict[int, np.ndarray]:
+        """How a plan has each robot hold the object, if the scenario writes the very start from which it sets out."""
+        motion = self.motion
+        if motion is None or motion.joint_names != self.joint_names:
+            return {}
+        starts = {}
+        for i, (robot, span) in enumerate(zip(self.robots, self.slices)):
+            holding = motion.holding_joints[span]
+            first = motion.joints[0, 0, span] if takes_hold_later(robot) else holding
+            if np.abs(first - robot.start).max() < EXACT and is_on_grasps(robot, holding, X_WO):
+                starts[i] = holding
+        return starts
+
+    def _grasps(self, q: np.ndarray) -> list[ArmGrasp]:
+        """Each but a cable is where these joints put its tool."""
         if self.body is None:
             return []
         X_WC = pin.SE3(self.start.rotation, self.start.position)
         grasps = []
         for i, robot in enumerate(self.robots):
             for k, arm in enumerate(robot.arms):
-                X_CG = X_WC.actInv(robot.tool_pose(self.start.q[self.slices[i]], k))
+                X_CG = X_WC.actInv(robot.tool_pose(q[self.slices[i]], k))
                 grasp = ArmGrasp(arm.name, i, k, 0, arm.grasp, X_CG.translation.copy(), X_CG.rotation.copy())
                 grasps.append(tied(grasp, X_WC, self.body.centre) if grasp.is_cable else grasp)
         return grasps
@@ -292,6 +323,14 @@ def warnings_by_robot(warnings: Mapping[str, Iterable[str]]) -> list[str]:
         for warning in own:
             robots.setdefault(warning, []).append(name)
     return [f"{', '.join(names)}: {warning}" for warning, names in robots.items()]
+
+
+def _read_motion(scenario: Scenario) -> PlannedMotion | None:
+    file = scenario.reference.motion
+    if file is None:
+        return None
+    with located("reference.motion"):
+        return scenario.origin.resources.get(file, lambda: read_trajectory(Path(file)), "motion")
 
 
 def _bodies(scenario: Scenario) -> list[RigidBody]:

@@ -14,21 +14,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coop.errors import InputError, choices
+from coop.model.contact.collision_scene import CollisionScene
 from coop.model.model import Model, build
-from coop.model.team import Team
-from coop.planning.failure import Blocked, NoPlan, TimeBudget
-from coop.planning.paths.formation import POSE_SIZE, Formation
+from coop.model.parts import grasp_keys
+from coop.planning.budget import WorkBudget
+from coop.planning.failure import Blocked, NoPlan
+from coop.planning.job.goal import goal_pose
+from coop.planning.job.request import object_origin, start_keys
+from coop.planning.paths.coordinates import POSE_SIZE
+from coop.planning.paths.formation import Formation
 from coop.planning.paths.path import Configuration
 from coop.planning.paths.written import as_written, gives_joints
-from coop.planning.schedule import grasp_keys
-from coop.planning.search.goal import goal_pose
-from coop.planning.search.validity import ValidityChecker
+from coop.planning.search.validity import Demands, ValidityChecker
 from coop.planning.timing.limits import all_rows
 from coop.planning.timing.loads import InverseDynamics
 from coop.scenario.reference import PlanSpec
 from coop.scenario.scenario import Scenario
 
 EVERY_COMBINATION = 64  # with more than these, one arm's grasp is changed at a time
+BUILD_WORK = 300  # of building a team with one set of grasps
 POSES = 7  # along a written path
 
 # The search for a posture
@@ -69,7 +73,10 @@ class _PostureScorer:
         self.formation = Formation(model.team, led=False)
         self.start_posture = self.formation.start[POSE_SIZE:]
         self._dynamics = InverseDynamics(model)
-        self._checker = ValidityChecker(self._dynamics, spec.clearance, 0.0)
+        self._start = Configuration.start_of(model.team)
+        demands = Demands(spec.clearance, 0.0)
+        checker = ValidityChecker(self._dynamics, CollisionScene(model.team), demands, WorkBudget(spec.time_limit))
+        self._checker = checker.between([self._start], "the start").eased([self._start])
         if model.team.scenario.goal:
             self._poses = [goal_pose(model.team)]
         else:
@@ -78,7 +85,7 @@ class _PostureScorer:
             self._poses = [path.at(t) for t in times[1:]]
 
     def at_start(self, posture: np.ndarray) -> Configuration:
-        return self._holding(self._checker.start, posture)
+        return self._holding(self._start, posture)
 
     def _holding(self, pose: Configuration, posture: np.ndarray) -> Configuration:
         x = np.r_[pose.position, self.formation.angles(pose.rotation), posture]
@@ -121,7 +128,7 @@ def _best_picks(counts: list[int], score: Callable[[Picks], _Score]) -> Picks:
             return best
 
 
-def _best_grasps(scenario: Scenario, spec: PlanSpec, clock: TimeBudget) -> dict[str, Any]:
+def _best_grasps(scenario: Scenario, spec: PlanSpec, budget: WorkBudget) -> dict[str, Any]:
     keys = grasp_keys(scenario)
     candidates = spec.grasps or {}
     for name in candidates:
@@ -140,8 +147,9 @@ def _best_grasps(scenario: Scenario, spec: PlanSpec, clock: TimeBudget) -> dict[
     def score(picks: Picks) -> _Score:
         if picks in scores:
             return scores[picks]
-        if clock.is_up():
-            raise NoPlan(f"plan.time_limit = {clock.limit:g} s ran out after {len(scores)} sets of plan.grasps")
+        if budget.is_up():
+            raise NoPlan(f"plan.time_limit = {budget.limit:g} s ran out after {len(scores)} sets of plan.grasps")
+        budget.spend(BUILD_WORK)
         try:
             scorer = _PostureScorer(build(scenario.replace(changes(picks))), spec)
             scores[picks] = scorer.score(scorer.start_posture)
@@ -156,7 +164,7 @@ def _best_grasps(scenario: Scenario, spec: PlanSpec, clock: TimeBudget) -> dict[
     return changes(best)
 
 
-def _best_posture(scorer: _PostureScorer, spec: PlanSpec, clock: TimeBudget) -> tuple[np.ndarray, _Score]:
+def _best_posture(scorer: _PostureScorer, spec: PlanSpec, budget: WorkBudget) -> tuple[np.ndarray, _Score]:
     """Each robot in turn tries `postures` changes of its best so far, ever smaller."""
     formation = scorer.formation
     random = np.random.default_rng(spec.seed)
@@ -164,9 +172,9 @@ def _best_posture(scorer: _PostureScorer, spec: PlanSpec, clock: TimeBudget) -> 
     best_score = scorer.score(best)
     for attempt in range(spec.postures):
         done = attempt / spec.postures
-        for base, lean in zip(formation.base_spans, formation.lean_spans):
-            clock.report(done)
-            own = np.r_[base, lean] - POSE_SIZE
+        for robot in range(len(scorer.team.robots)):
+            budget.report(done)
+            own = formation.posture_of(robot) - POSE_SIZE
             step = formation.posture_range[own] * random.normal(size=len(own))
             step *= random.random(len(own)) < CHANCE_TO_CHANGE
             posture = best.copy()
@@ -181,19 +189,6 @@ def _best_posture(scorer: _PostureScorer, spec: PlanSpec, clock: TimeBudget) -> 
     return best, best_score
 
 
-def _start_keys(team: Team, q: np.ndarray) -> dict[str, Any]:
-    """The changes of a scenario that make it start from q."""
-    changes: dict[str, Any] = {}
-    for i, (robot, span) in enumerate(zip(team.robots, team.slices)):
-        changes[f"robots[{i}].q"] = q[span][robot.arm].tolist()
-        if robot.mobile:
-            changes[f"robots[{i}].base.pose"] = q[span][:3].tolist()
-        if robot.spec.joints:
-            locked = {name: value for name, value in robot.spec.joints.items() if name not in robot.names}
-            changes[f"robots[{i}].joints"] = locked
-    return changes
-
-
 def _margin_as_written(model: Model, spec: PlanSpec) -> float | None:
     try:
         scorer = _PostureScorer(model, spec)
@@ -202,18 +197,17 @@ def _margin_as_written(model: Model, spec: PlanSpec) -> float | None:
         return None
 
 
-def choose_grasps(model: Model, spec: PlanSpec, clock: TimeBudget) -> GraspChoice:
+def choose_grasps(model: Model, spec: PlanSpec, budget: WorkBudget) -> GraspChoice:
     team = model.team
     scenario = team.scenario
     if team.body is None or (scenario.goal is None and gives_joints(model)):
         raise InputError("plan.grasps and plan.postures need an [object], and a [goal] or a path of that object")
     margin_as_written = _margin_as_written(model, spec)
-    origin = team.start.position - team.start.rotation @ team.body.centre
-    changes: dict[str, Any] = {"object.position": origin.tolist()}
+    changes: dict[str, Any] = {"object.position": object_origin(team)}
     if spec.grasps:
-        changes |= _best_grasps(scenario.replace(changes), spec, clock)
+        changes |= _best_grasps(scenario.replace(changes), spec, budget)
     scorer = _PostureScorer(build(scenario.replace(changes)), spec)
-    posture, score = _best_posture(scorer, spec, clock)
+    posture, score = _best_posture(scorer, spec, budget)
     if posture.any():
-        changes |= _start_keys(scorer.team, scorer.at_start(posture).q)
+        changes |= start_keys(scorer.team, scorer.at_start(posture).q, range(len(team.robots)))
     return GraspChoice(changes, score.margin, margin_as_written)

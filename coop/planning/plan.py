@@ -1,13 +1,15 @@
 """A Plan, and its files. docs/planning.md describes them."""
 
 import dataclasses
+import functools
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from coop import as_run, folders
 from coop.planning.grasp_choice import GraspChoice
+from coop.planning.tight_places import PlanClearances, clearances_of
 from coop.planning.timing.timing import Binding, peak_jerk
 from coop.reference.planned_motion import PlannedMotion
 from coop.result import Result
@@ -25,6 +27,14 @@ def is_only_reported(check: Check, scenario: Scenario) -> bool:
     return check.kind == "friction" and scenario.grasps[check.subject].type != "friction"
 
 
+class Part(NamedTuple):
+    """A stretch of a plan, such as its approach or its carry. The times are in seconds."""
+
+    name: str
+    start: float
+    end: float
+
+
 @dataclass(eq=False, repr=False)
 class Plan:
     """What `coop.plan` gives. If it is `found`, `scenario` follows it; otherwise that is the scenario as given."""
@@ -32,11 +42,16 @@ class Plan:
     scenario: Scenario
     trajectory: PlannedMotion | None = None
     binding: list[Binding] = field(default_factory=list)  # which limit sets the pace when
+    parts: list[Part] = field(default_factory=list)
     result: Result | None = None  # of the last simulation, even one that failed
     reason: str | None = None  # why there is no plan
     choice: GraspChoice | None = None
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    given: Scenario = field(init=False)  # the scenario that was to be planned
+
+    def __post_init__(self) -> None:
+        self.given = self.scenario
 
     @property
     def found(self) -> bool:
@@ -57,6 +72,13 @@ class Plan:
         checks = [check for check in self.result.summary.checks if check.is_with_any(names)]
         return min((check.clearance for check in checks if check.clearance is not None), default=None)
 
+    @functools.cached_property
+    def clearances(self) -> PlanClearances | None:
+        """Where its simulation is nearest to the obstacles. None if there is no plan, or no obstacle is near."""
+        if self.trajectory is None or self.result is None:
+            return None
+        return clearances_of(self.result, self.trajectory)
+
     @property
     def peak_jerk(self) -> float | None:
         """Of the object, in m/s³; with no object, of the joints together."""
@@ -65,6 +87,10 @@ class Plan:
         motion = self.trajectory
         acceleration = motion.joints[2] if motion.pose is None else motion.pose[2, :, :3]
         return peak_jerk(motion.t, acceleration)
+
+    @property
+    def jerk_unit(self) -> str:
+        return "m/s³" if self.scenario.object else "in SI units"
 
     def binding_times(self) -> dict[tuple[str, str], float]:
         """For how long each kind and subject binds, the longest first."""
@@ -87,11 +113,16 @@ class Plan:
 
     def to_dict(self) -> dict[str, Any]:
         keys = ("found", "duration", "reason", "clearance", "peak_jerk", "notes", "warnings")
+        least = self.clearances.least if self.clearances else None
+        on_the_way = self.clearances.on_the_way if self.clearances else None
         return {
             "format_version": FORMAT_VERSION,
             **{key: getattr(self, key) for key in keys},
             "binding": [entry._asdict() for entry in self.binding],
+            "parts": [part._asdict() for part in self.parts],
             "choice": dataclasses.asdict(self.choice) if self.choice else None,
+            "tightest": least._asdict() if least else None,
+            "tightest_on_the_way": on_the_way._asdict() if on_the_way else None,
         }
 
     def save(self, folder: str | os.PathLike[str]) -> Path:

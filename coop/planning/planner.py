@@ -10,15 +10,13 @@ from coop.errors import InputError, located
 from coop.model.from_python import Effects, Law, with_given
 from coop.model.model import Model, build
 from coop.model.team import Team
-from coop.planning.failure import NoPlan, Progress, TimeBudget
+from coop.planning.budget import Progress, WorkBudget
+from coop.planning.failure import NoPlan
 from coop.planning.grasp_choice import choose_grasps
-from coop.planning.paths.path import Configuration
-from coop.planning.paths.written import written_path
+from coop.planning.job.request import Request
+from coop.planning.job.timeline import Timings, time_parts
+from coop.planning.job.whole_path import whole_path
 from coop.planning.plan import Plan, is_only_reported
-from coop.planning.schedule import Schedule, read_schedule
-from coop.planning.search.goal import path_to_goal
-from coop.planning.timing.loads import InverseDynamics
-from coop.planning.timing.timing import Timing, time_path
 from coop.planning.trial import PlanTrial, try_out
 from coop.reference.planned_motion import PlannedMotion
 from coop.scenario.reference import PlanSpec
@@ -37,6 +35,8 @@ def plan(
     progress: Progress | None = None,
 ) -> Plan:
     """The quickest motion of the whole team to the scenario's `[goal]`, or else along its own reference.
+
+    An arm with a `grasp.time` first comes from where its robot is parked, and one with a `release_time` retreats.
 
     Args:
         scenario: A Scenario, a built-in name or a TOML file.
@@ -72,26 +72,32 @@ def _fill_in(outcome: Plan, spec: PlanSpec, progress: Progress | None) -> None:
     scenario = _to_be_planned(outcome.scenario, spec, outcome.notes)
     if any(grasp.type == "cable" for grasp in scenario.grasps.values()):
         raise InputError('grasp.type = "cable": a plan does not allow for the swing of a load; give a [reference]')
-    model = build(scenario)
+    request = Request(scenario)
+    model = build(request.carry_alone())
     if model.team.body is not None and not any(grasp.rows for grasp in model.team.grasps):
         raise InputError('every grasp.type is "free", so nothing can carry the object')
-    schedule = read_schedule(model)
+    request.check(model)
 
     if spec.grasps or spec.postures:
-        clock = TimeBudget(spec.time_limit, progress)
-        clock.begin("Choosing where to hold it")
-        outcome.choice = choose_grasps(model, spec, clock)
-        scenario = scenario.replace(outcome.choice.changes | {"plan.grasps": None, "plan.postures": 0})
-        model = build(scenario)
+        budget = WorkBudget(spec.time_limit, progress)
+        budget.begin("Choosing where to hold it")
+        outcome.choice = choose_grasps(model, spec, budget)
+        chosen = outcome.choice.changes | {"plan.grasps": None, "plan.postures": 0}
+        request = request.after_choice(chosen, model.team)
+        model = build(model.team.scenario.replace(chosen))
 
-    dynamics = InverseDynamics(model)
-    dynamics.at_rest([Configuration.start_of(model.team)])  # so that compiling is not on the clock
-    clock = TimeBudget(spec.time_limit, progress)
-    segments = path_to_goal(dynamics, spec, clock, outcome.notes) if scenario.goal else written_path(model)
+    budget = WorkBudget(spec.time_limit, progress)
+    path = whole_path(model, request, spec, budget)
+    outcome.notes += path.notes
+    outcome.warnings += path.warnings
+    scenario = request.scenario.replace(path.changes)
+    if (request.picks_up or request.puts_down) and not scenario.plant.contact:
+        scenario = scenario.replace({"plant.contact": True})
+        outcome.notes.append("plant.contact is switched on, so that the object rests while no arm holds it")
 
-    clock.begin("Timing")
-    timing = time_path(dynamics, segments, spec.margin, spec.jerk_limit)
-    if timing.assumed:
+    budget.begin("Timing")
+    timings = time_parts(path, spec)
+    if any(timing.assumed for own in timings.values() for timing in own):
         outcome.warnings.append(
             "where no limit bounds the acceleration, 1 m/s² and 2 rad/s² are assumed, and with them 1 m/s and 2 rad/s "
             "if there is no speed limit; give torque_limits and the bases' limits"
@@ -99,9 +105,9 @@ def _fill_in(outcome: Plan, spec: PlanSpec, progress: Progress | None) -> None:
     if unknown := _left_out(model):
         outcome.notes.append(f"the path and its timing leave out what only the simulation has: {', '.join(unknown)}")
 
-    trial = _confirm(outcome, scenario, timing, schedule, clock)
-    outcome.warnings += _doubts(trial, outcome.clearance, spec)
-    outcome.warnings += _unlimited_bases(model.team, trial.timing.trajectory)
+    trial = _confirm(outcome, scenario, timings, request, budget)
+    outcome.warnings += _doubts(trial) + _too_near(outcome, spec)
+    outcome.warnings += _unlimited_bases(model.team, trial.timeline.motion)
 
 
 def _to_be_planned(scenario: Scenario, spec: PlanSpec, notes: list[str]) -> Scenario:
@@ -123,24 +129,27 @@ def _to_be_planned(scenario: Scenario, spec: PlanSpec, notes: list[str]) -> Scen
     return scenario.replace({"reference": {}})
 
 
-def _confirm(outcome: Plan, scenario: Scenario, timing: Timing, schedule: Schedule, clock: TimeBudget) -> PlanTrial:
+def _confirm(outcome: Plan, scenario: Scenario, timings: Timings, request: Request, budget: WorkBudget) -> PlanTrial:
     """Simulate the motion, and put it in `outcome` if it passes."""
-    first, trial = try_out(scenario, timing, schedule, clock)
+    first, trial = try_out(scenario, timings, request, budget)
     outcome.result = trial.result
+    names = {name: f"the {name}" if len(timings) > 1 else "it" for name in trial.slowing}
     if trial.fault:
-        slower = f", even {trial.slowing:.3g} times as slowly" if trial.slowing > 1 else ""
-        raise NoPlan(f"when the motion is simulated under {scenario.controller.type}{slower}, {trial.fault}")
+        slower = [f"{names[name]} {factor:.3g} times as slow" for name, factor in trial.slowing.items()]
+        even = f", even with {' and '.join(slower)}" if slower else ""
+        raise NoPlan(f"when the motion is simulated under {scenario.controller.type}{even}, {trial.fault}")
     outcome.scenario = trial.scenario
-    outcome.trajectory = trial.timing.trajectory
-    outcome.binding = trial.timing.binding
-    outcome.notes += schedule.notes(trial.timing.trajectory.duration)
+    outcome.trajectory = trial.timeline.motion
+    outcome.binding = trial.timeline.binding
+    outcome.parts = trial.timeline.parts
     if scenario.metrics and scenario.metrics.start >= trial.scenario.duration:
         outcome.warnings.append(
             f"metrics.start = {scenario.metrics.start:g} comes after its run, which lasts "
             f"{trial.scenario.duration:g} s, so it is measured as a whole"
         )
     if first.fault:
-        outcome.notes.append(f"it is slowed by {trial.slowing - 1:.0%}, since in its first simulation {first.fault}")
+        slowed = [f"{names[name]} is slowed by {factor - 1:.0%}" for name, factor in trial.slowing.items()]
+        outcome.notes.append(f"{' and '.join(slowed)}, since in its first simulation {first.fault}")
     return trial
 
 
@@ -164,7 +173,7 @@ def _left_out(model: Model) -> list[str]:
     return [name for name, given in present.items() if given]
 
 
-def _doubts(trial: PlanTrial, clearance: float | None, spec: PlanSpec) -> list[str]:
+def _doubts(trial: PlanTrial) -> list[str]:
     summary = trial.result.summary
     warnings = list(summary.warnings)
     warnings += [
@@ -178,10 +187,18 @@ def _doubts(trial: PlanTrial, clearance: float | None, spec: PlanSpec) -> list[s
         warnings.append(f"the stability of its run is undecided, since {summary.reason}")
     if trial.miss > NEAR:
         warnings.append(f"its run ends {trial.miss:.3g} m or rad from the plan's end")
-    if clearance is not None and clearance < spec.clearance - CLEARANCE_SLACK:
-        gap = f"{clearance:.3f} m of an obstacle"
-        warnings.append(f"its run comes within {gap}, which is less than plan.clearance = {spec.clearance:g}")
     return warnings
+
+
+def _too_near(outcome: Plan, spec: PlanSpec) -> list[str]:
+    """A warning, if the run keeps less than the clearance. What the start or the goal puts near has a note already."""
+    distances = [] if outcome.scenario.goal or outcome.clearance is None else [outcome.clearance]
+    if outcome.clearances and outcome.clearances.on_the_way:
+        distances.append(outcome.clearances.on_the_way.distance)
+    if min(distances, default=math.inf) >= spec.clearance - CLEARANCE_SLACK:
+        return []
+    gap = f"{min(distances):.3f} m of an obstacle"
+    return [f"its run comes within {gap}, which is less than plan.clearance = {spec.clearance:g}"]
 
 
 def _unlimited_bases(team: Team, trajectory: PlannedMotion) -> list[str]:

@@ -1,7 +1,7 @@
 """The simulation that a timed motion must pass.
 
-A law that lags or overshoots asks more than the timing does, so the motion is slowed for as long as that helps, and
-then quickened again by bisection.
+A law that lags or overshoots asks more than the timing does. So each part in which a limit is passed is slowed for as
+long as that helps, and then quickened again by bisection.
 """
 
 import atexit
@@ -10,17 +10,19 @@ import hashlib
 import math
 import shutil
 import tempfile
+import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from coop.formats import files
-from coop.planning.failure import NoPlan, TimeBudget
+from coop.kernel.constants import INSTANT
+from coop.planning.budget import WorkBudget
+from coop.planning.failure import NoPlan
+from coop.planning.job.request import Request
+from coop.planning.job.timeline import CARRYING, Timeline, Timings, lay_out
 from coop.planning.plan import MOTION, is_only_reported
-from coop.planning.schedule import Schedule
-from coop.planning.timing.timing import Timing
-from coop.reference.planned_motion import PlannedMotion
 from coop.result import Result
 from coop.scenario.scenario import Scenario
 from coop.studies.run import simulate
@@ -29,7 +31,7 @@ from coop.summary import NOTHING_TO_CHECK, Check
 SLOWER_RUNS = 6  # at most
 QUICKER_RUNS = 3
 CLOSE = 1.1  # the ratio between a slowing that passes and one that fails, at which the bisection ends
-LEAST_PATIENCE = 180.0  # s that one simulation may take, if the time limit is less
+LEAST_PATIENCE = 180.0  # s of CPU time that one simulation may take, if the time limit is less
 NO_BETTER = 0.98  # slowing has not helped if it leaves more than this share of the excess
 
 # Factors by which a motion that fails is slowed
@@ -41,8 +43,8 @@ MOST_AT_ONCE = 2.0
 
 
 class PlanTrial(NamedTuple):
-    slowing: float
-    timing: Timing
+    slowing: dict[str, float]  # of each part that is slowed
+    timeline: Timeline
     scenario: Scenario  # which follows it
     result: Result
 
@@ -72,24 +74,48 @@ class PlanTrial(NamedTuple):
         if summary.verdict == "unstable":
             return f"the loop is unstable, and {failed[0].sentence()}" if failed else "the loop is unstable"
         if failed:
-            return failed[0].sentence()
+            return self._in_part(failed[0].time) + failed[0].sentence()
         if summary.status != "completed":
-            return f"the run {summary.status} at t = {summary.end_time:.2f} s"
+            return f"{self._in_part(summary.end_time)}the run {summary.status} at t = {summary.end_time:.2f} s"
         if summary.feasible is None and summary.feasible_caveat != NOTHING_TO_CHECK:
             return f"it cannot be told whether every limit is kept, since {summary.feasible_caveat}"
         if self.off_target_by:
             return f"it is not on target: {summary.target_miss()}"
         return None
 
-    @property
-    def excess(self) -> float:
-        """How badly it fails; infinite if that cannot be measured, as for a pad that slips."""
-        excesses = [_excess(check) for check in self.failed]
-        if not excesses and self.off_target_by:
-            return self.off_target_by
-        if not excesses or min(excesses) <= 0:
-            return math.inf
-        return max(excesses)
+    def part_at(self, time: float) -> str:
+        """An instant between two parts belongs to the earlier, and any after the end to the last."""
+        parts = self.timeline.parts
+        return next((part for part in parts if time <= part.end + INSTANT), parts[-1]).name
+
+    def _in_part(self, time: float) -> str:
+        return f"in the {self.part_at(time)}, " if len(self.timeline.parts) > 1 else ""
+
+    def causes(self) -> dict[str, "_Cause"]:
+        """By the name of each part that might pass if it were slower. None might if the loop itself is at fault."""
+        summary = self.result.summary
+        carrying = [part.name for part in self.timeline.parts if part.name in CARRYING]
+        checks: dict[str, list[Check]] = {}
+        for check in sorted(self.failed, key=lambda check: check.time):
+            name = self.part_at(check.time)
+            if name == "grasp":
+                break  # nothing has moved the object yet, and what fails later follows from this
+            checks.setdefault(carrying[-1] if name == "release" else name, []).append(check)
+        if self.failed:
+            return {name: _cause(own) for name, own in checks.items()}
+        only_lags = summary.verdict != "unstable" and summary.status == "completed" and self.off_target_by
+        return dict.fromkeys(carrying, _Cause(OFF_TARGET, self.off_target_by)) if only_lags else {}
+
+
+class _Cause(NamedTuple):
+    asked: float  # the slowing: the largest share of a limit that was used, which is enough for a speed's
+    excess: float  # how badly the part fails; infinite if that cannot be measured, as for a pad that slips
+
+
+def _cause(checks: list[Check]) -> _Cause:
+    asked = max(check.used if check.used and check.used > 1 else UNMEASURED_CHECK for check in checks)
+    excesses = [_excess(check) for check in checks]
+    return _Cause(asked, max(excesses) if min(excesses) > 0 else math.inf)
 
 
 def _excess(check: Check) -> float:
@@ -107,25 +133,25 @@ def _scratch() -> Path:
     return Path(folder)
 
 
-def _following(scenario: Scenario, trajectory: PlannedMotion, schedule: Schedule) -> Scenario:
-    content = trajectory.to_bytes()
+def _following(scenario: Scenario, timeline: Timeline) -> Scenario:
+    content = timeline.motion.to_bytes()
     path = files.make_folder(_scratch() / hashlib.sha256(content).hexdigest()[:16]) / MOTION
     path.write_bytes(content)
     offsets = {key: list(getattr(scenario.reference, key)) for key in ("offset", "offset_rpy")}
     reference = {"type": "plan", "motion": str(path), **offsets}
-    changes: dict[str, Any] = {"reference": reference} | schedule.changes(trajectory.duration)
+    changes: dict[str, Any] = {"reference": reference} | timeline.changes
     if scenario.metrics and scenario.metrics.start >= changes["duration"]:
         changes["metrics"] = scenario.metrics.model_dump(exclude={"start", "end"}, exclude_defaults=True) or None
     return scenario.replace(changes)
 
 
-def _simulate(scenario: Scenario, clock: TimeBudget) -> Result:
-    began = clock.elapsed
-    limit = max(clock.limit, LEAST_PATIENCE)
+def _simulate(scenario: Scenario, budget: WorkBudget) -> Result:
+    began = time.process_time()
+    limit = max(budget.limit, LEAST_PATIENCE)
 
     def report(share: float) -> None:
-        clock.report(share)
-        if share < 1 and clock.elapsed > began + limit:
+        budget.report(share)
+        if share < 1 and time.process_time() > began + limit:
             raise NoPlan(
                 f"its simulation under {scenario.controller.type} had got to t = {share * scenario.duration:.3g} s "
                 f"after {limit:g} s; raise plan.time_limit beyond that, or give a law that jumps a controller.rate"
@@ -134,51 +160,45 @@ def _simulate(scenario: Scenario, clock: TimeBudget) -> Result:
     return simulate(scenario.replace({"simulation.judge": True}), progress=report)
 
 
-def try_out(scenario: Scenario, timing: Timing, schedule: Schedule, clock: TimeBudget) -> tuple[PlanTrial, PlanTrial]:
+def try_out(scenario: Scenario, timings: Timings, request: Request, budget: WorkBudget) -> tuple[PlanTrial, PlanTrial]:
     """The first trial; and the quickest that passes, or else the last."""
 
-    def attempt(slowing: float) -> PlanTrial:
-        clock.begin("Simulating the plan more slowly" if slowing > 1 else "Simulating the plan")
-        timed = timing.slowed(slowing).delayed(schedule.wait)
-        planned = _following(scenario, timed.trajectory, schedule)
-        result = _simulate(planned, clock)
-        return PlanTrial(slowing, timed, planned, result)
+    def attempt(slowing: dict[str, float]) -> PlanTrial:
+        budget.begin("Simulating the plan more slowly" if slowing else "Simulating the plan")
+        timeline = lay_out(timings, request, slowing)
+        planned = _following(scenario, timeline)
+        return PlanTrial(slowing, timeline, planned, _simulate(planned, budget))
 
-    first = attempt(1.0)
+    first = attempt({})
     last = first
-    failing = 1.0  # the largest slowing that is known to fail
-    excess = math.inf
-    for count in range(SLOWER_RUNS):
-        if last.fault is None or _is_hopeless(last, excess):
+    failing: dict[str, float] = {}  # of each part, the largest slowing that is known to fail
+    excesses: dict[str, list[float]] = {}  # by which it has failed, in turn
+    for _ in range(SLOWER_RUNS):
+        causes = last.causes() if last.fault else {}
+        if not causes or any(_is_no_better(cause, excesses.get(name, [])) for name, cause in causes.items()):
             break
-        failing = last.slowing
-        excess = last.excess
-        factor = SPARE * _slowing_asked(last) * ESCALATION**count
-        last = attempt(failing * min(factor, MOST_AT_ONCE))
+        slowing = dict(last.slowing)
+        for name, cause in causes.items():
+            failing[name] = slowing.get(name, 1.0)
+            factor = SPARE * cause.asked * ESCALATION ** len(excesses.setdefault(name, []))
+            slowing[name] = failing[name] * min(factor, MOST_AT_ONCE)
+            excesses[name].append(cause.excess)
+        last = attempt(slowing)
     if last.fault:
         return first, last
 
     for _ in range(QUICKER_RUNS):
-        if last.slowing <= CLOSE * failing:
+        loose = [name for name, factor in last.slowing.items() if factor > CLOSE * failing[name]]
+        if not loose:
             break
-        middle = attempt(math.sqrt(failing * last.slowing))
+        middle = attempt(last.slowing | {name: math.sqrt(failing[name] * last.slowing[name]) for name in loose})
         if middle.fault:
-            failing = middle.slowing
+            failing |= {name: middle.slowing[name] for name in set(loose) & set(middle.causes()) or loose}
         else:
             last = middle
     return first, last
 
 
-def _slowing_asked(trial: PlanTrial) -> float:
-    """The largest share of a limit that it used, which is enough if that limit is a speed's."""
-    factors = [check.used if check.used and check.used > 1 else UNMEASURED_CHECK for check in trial.failed]
-    return max(factors, default=OFF_TARGET)
-
-
-def _is_hopeless(trial: PlanTrial, excess_before: float) -> bool:
-    """Whether to go slower would not help: it did not last time, or the fault is none of speed."""
-    summary = trial.result.summary
-    only_lags = summary.verdict != "unstable" and summary.status == "completed" and trial.off_target_by
-    if not (trial.failed or only_lags):
-        return True
-    return NO_BETTER * excess_before < trial.excess < math.inf
+def _is_no_better(cause: _Cause, before: list[float]) -> bool:
+    """Whether to go slower did not help last time."""
+    return bool(before) and NO_BETTER * before[-1] < cause.excess < math.inf

@@ -1,6 +1,9 @@
 """Keeping a quintic spline between its points.
 
 A piece's `band` is the least and the greatest value that it should take.
+
+Where the spline would leave its band by over 1 % of the coordinate's range, the velocities and accelerations at the
+piece's ends are changed to keep it inside. The acceleration stays continuous.
 """
 
 import numpy as np

@@ -37,6 +37,7 @@ class ReferenceMotion:
     path: Spline | None
     corners: list[float]  # the times at which its smoothness changes
     formulas: dict[int, str] = field(default_factory=dict)  # added to these channels of `path`, or else of `joints`
+    servo_joints: Spline | None = None  # a plan's approach and retreat, which the robots' own servos follow
 
 
 def by_coordinate(names: list[str], given: Mapping[str, Any], key: str) -> dict[int, Any]:

@@ -12,7 +12,8 @@ from coop.formats import files
 from coop.reference.paths import ReferenceMotion, Spline
 from coop.reference.quintics import through
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+CARRY_VERSION = 1  # a motion with no approach and no retreat needs no more
 MAX_BYTES = 1024 * files.MEGABYTE
 JOINT_ARRAYS = ("q", "v", "a")
 POSE_ARRAYS = ("pose", "pose_rate", "pose_acceleration")
@@ -27,30 +28,44 @@ class PlannedMotion:
     t: np.ndarray
     joints: np.ndarray  # 3 × times × n
     pose: np.ndarray | None  # 3 × times × 7: the object's centre of mass, and its quaternion (x, y, z, w)
+    held: tuple[float, float] | None = None  # two of the times: the approach ends at one, and the retreat begins at one
 
     @property
     def duration(self) -> float:
         return float(self.t[-1])
 
+    @property
+    def holding_joints(self) -> np.ndarray:
+        """With which the team takes hold."""
+        take = 0.0 if self.held is None else self.held[0]
+        return self.joints[0, np.searchsorted(self.t, take)]
+
+    def _carrying_joints(self) -> np.ndarray:
+        """`joints`, but at rest on the grasps during the approach and the retreat."""
+        if self.held is None:
+            return self.joints
+        first, last = np.searchsorted(self.t, self.held)
+        return self.joints[:, np.arange(len(self.t)).clip(first, last)]
+
     def slowed(self, factor: float) -> "PlannedMotion":
         """The same path, taking `factor` times as long."""
         scale = factor ** -np.arange(3.0)[:, None, None]
         pose = None if self.pose is None else self.pose * scale
-        return PlannedMotion(self.joint_names, self.t * factor, self.joints * scale, pose)
-
-    def delayed(self, wait: float) -> "PlannedMotion":
-        """After a wait of so many seconds. It must start at rest."""
-        first_twice = np.r_[0, : len(self.t)]
-        pose = None if self.pose is None else self.pose[:, first_twice]
-        return PlannedMotion(self.joint_names, np.r_[0.0, self.t + wait], self.joints[:, first_twice], pose)
+        held = None if self.held is None else (self.held[0] * factor, self.held[1] * factor)
+        return PlannedMotion(self.joint_names, self.t * factor, self.joints * scale, pose, held)
 
     def reference(self) -> ReferenceMotion:
+        """The law is given only the carry, since it has no say in a robot that does not hold."""
         path = None if self.pose is None else hermite(self.t, self.pose)
-        return ReferenceMotion("plan", hermite(self.t, self.joints), path, [self.duration])
+        servo_joints = None if self.held is None else hermite(self.t, self.joints)
+        carrying = hermite(self.t, self._carrying_joints())
+        return ReferenceMotion("plan", carrying, path, [self.duration], servo_joints=servo_joints)
 
     def to_bytes(self) -> bytes:
         """An .npz file, the same for the same motion."""
-        arrays = {"format_version": FORMAT_VERSION, "joint_names": self.joint_names, "t": self.t}
+        arrays = {"format_version": CARRY_VERSION, "joint_names": self.joint_names, "t": self.t}
+        if self.held is not None:
+            arrays |= {"format_version": FORMAT_VERSION, "held": self.held}
         arrays |= dict(zip(JOINT_ARRAYS, self.joints))
         if self.pose is not None:
             arrays |= dict(zip(POSE_ARRAYS, self.pose))
@@ -91,13 +106,21 @@ def _unpack(content: bytes) -> PlannedMotion:
             t=np.array(archive["t"], float),
             joints=np.array([archive[name] for name in JOINT_ARRAYS], float),
             pose=np.array([archive[name] for name in POSE_ARRAYS], float) if "pose" in archive else None,
+            held=_two_times(archive["held"]) if "held" in archive else None,
         )
+
+
+def _two_times(array: np.ndarray) -> tuple[float, float]:
+    first, last = np.array(array, float).tolist()
+    return first, last
 
 
 def _validate(motion: PlannedMotion) -> None:
     t = motion.t
     if t.ndim != 1 or len(t) < 2 or t[0] != 0 or not (np.diff(t) > SHORTEST_STEP).all() or not np.isfinite(t[-1]):
         raise ValueError("its times must rise from 0")
+    if motion.held is not None and not (np.isin(motion.held, t).all() and motion.held[0] < motion.held[1]):
+        raise ValueError("`held` must be two of its times, in order")
     for states, width in ((motion.joints, len(motion.joint_names)), (motion.pose, 7)):
         if states is not None and (states.shape != (3, len(t), width) or not np.isfinite(states).all()):
             raise ValueError(f"its arrays must hold {len(t)} × {width} finite numbers")

@@ -17,6 +17,8 @@ from coop.formats.validation import (
 )
 from coop.scenario.fields import ORIGIN, Formula, Formulas, Typed, three_formulas
 
+MAX_VIAS = 100
+
 
 class ReferenceSpec(Typed):
     keys_of: ClassVar = {
@@ -70,11 +72,19 @@ class ReferenceSpec(Typed):
         return self
 
 
+class ViaSpec(Section):
+    """A pose that the object's frame must pass on the way to its goal."""
+
+    position: Vector
+    rpy: Angles | None = None  # by default, any
+
+
 class GoalSpec(Section):
     """Where `coop plan` must bring the object's frame, in the world."""
 
     position: Vector
     rpy: Angles | None = None  # by default, as at the start
+    via: Annotated[list[ViaSpec], Field(max_length=MAX_VIAS)] | None = None
 
 
 class GraspPoint(Section):

@@ -246,15 +246,19 @@ def load_scenario(
 
 
 def _read(name: str) -> tuple[dict[str, Any], Origin]:
-    """A file or else a built-in scenario, in which paths are from the working directory."""
+    """A file or else a built-in scenario. Paths that a user sets in a built-in one are from the working directory."""
     known = files.built_in("scenarios")
     path = Path(name)
     if name in known and not os.path.isfile(name):
         path = known[name]
     elif not os.path.exists(name):
         raise InputError(f"{name}: no such file or built-in scenario; {choices(name, known)}")
-    folder = Path.cwd() if path in known.values() else path.absolute().parent
-    return files.read_toml(path), Origin(name, folder)
+    data = files.read_toml(path)
+    if path not in known.values():
+        return data, Origin(name, path.absolute().parent)
+    for own in file_keys(data):
+        own.point_to(files.absolute(own.path, path.parent))
+    return data, Origin(name, Path.cwd())
 
 
 def as_scenario(source: Scenario | str | os.PathLike[str]) -> Scenario:

@@ -25,6 +25,7 @@ def open_tray():
     return trimesh.Trimesh(np.column_stack([corners, np.full(6, 0.7)]), [[0, 1, 2], [0, 2, 3], [0, 3, 4], [0, 4, 5]])
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("top", [lambda: trimesh.creation.box(bounds=TABLE), open_tray], ids=["solid", "sheet"])
 def test_a_block_slides_over_a_table_in_a_room_by_coulombs_law(tmp_path, top):
     push = {"on": "object", "force": [0.5 * 4 * G + 4 * 2.0, 0, 0], "start": 0.1}
@@ -35,6 +36,7 @@ def test_a_block_slides_over_a_table_in_a_room_by_coulombs_law(tmp_path, top):
     assert result["contact_force"][-1, 1] == pytest.approx([-0.5 * 4 * G, 0, 4 * G], abs=0.05)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_rooms_wall_stops_a_block_and_its_floor_is_the_floor(tmp_path):
     push = {"on": "object", "force": [30.0, 0, 0]}
     scenario = loose(friction=0.0, position=[2.5, 0, 0.1], obstacles=[room(tmp_path)], pushes=[push])

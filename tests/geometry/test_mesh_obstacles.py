@@ -87,6 +87,7 @@ def test_the_interior_of_a_ring_is_found_however_its_faces_turn():
         assert (point in interior) == (0.5 < np.hypot(*point[:2]) < 1 and abs(point[2]) < 0.5)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_finely_round_drum_is_as_near_as_a_cylinder(carry):
     scenario, (x, _, z) = gliding(carry)
 
@@ -116,6 +117,7 @@ def test_for_contact_a_fine_hull_is_simplified_by_what_it_says(tmp_path, mesh):
     assert lost.max() < 1.5 * simple.shortfall < 0.005
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_an_object_lands_on_a_finely_round_drum():
     scenario = {
         "duration": 0.4,

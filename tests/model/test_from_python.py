@@ -71,12 +71,13 @@ def test_a_saved_run_repeats_whatever_the_notebook_does_next(notebook, tmp_path)
         assert np.array_equal(coop.simulate(again).tau, result.tau)
 
 
+@pytest.mark.no_cover
 def test_workers_run_the_notebooks_classes_and_a_sweep_resumes_only_with_the_same(notebook):
     given = "controller=MyLaw(kp=5, kd=3), effects=[Drag]"
     call = "coop.sweep(scenario, {'plant.effects[0].c': [0, 90]}, " + given + ", out='map', jobs=%d)"
     table = notebook.run("SCALE = 2.0", call % 2)
     assert table["final_error"][0] == final_error(10, 3)
-    assert not any("singly" in note for note in table.notes)
+    assert not any("in batches" in note for note in table.notes)
     again = coop.load_sweep("map").scenario.replace({"plant.effects[0].c": 90})
     assert coop.simulate(again).summary.final_error == table["final_error"][1] > table["final_error"][0]
 

@@ -31,7 +31,7 @@ def test_a_later_or_a_damaged_motion_is_refused(turn, tmp_path):
     path = turn.save(tmp_path) / "motion.npz"
     arrays = dict(np.load(path))
     assert arrays["format_version"] == 1
-    for changes, words in (({"format_version": 2}, "later release"), ({"t": arrays["t"][::-1]}, "must rise")):
+    for changes, words in (({"format_version": 3}, "later release"), ({"t": arrays["t"][::-1]}, "must rise")):
         np.savez(path, **arrays | changes)
         with pytest.raises(coop.InputError, match=words):
             read_trajectory(path)
@@ -55,6 +55,7 @@ def test_a_plan_for_another_start_is_refused(turn):
 @pytest.mark.parametrize("law", sorted(set(BUILT_IN) - {"open_loop"}))
 def test_every_law_follows_a_plan_and_its_posture(turn, law):
     changes = {"controller.type": law, "simulation.judge": False, "simulation.tolerance": 1e-6}
+    changes["duration"] = turn.duration + 2.0  # a consensus takes that long to settle
     changes |= {"robots[*].actuators.mode": "position"} if law == "admittance" else {}
     result = coop.simulate(turn.scenario.replace(changes))
     near = 0.02 if law == "joint_pd" else 0.003  # it sags

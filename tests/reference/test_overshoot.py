@@ -54,6 +54,7 @@ def yaw(spline, t):
     return 2 * np.unwrap(np.arctan2(*spline(t)[:, 5:].T))
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize(("name", "end"), [("table", 0.3), ("waypoints", 0.301)])
 def test_a_move_and_a_wait_go_no_further_than_the_move(name, end):
     result = coop.simulate(FAULTS / f"{name}.toml")

@@ -41,6 +41,7 @@ def test_the_kernel_and_the_coupling_layer_have_mujocos_forces(tmp_path, seed):
     assert_allclose(team.dynamics().forward_dynamics(q, v, undamped), 0, atol=1e-7)
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("joint", ["", 'actuatorgravcomp="true"'])
 def test_an_unpowered_arm_moves_as_in_mujoco_and_keeps_its_energy(tmp_path, joint):
     path = compensated(tmp_path, joint)
@@ -56,6 +57,7 @@ def test_an_unpowered_arm_moves_as_in_mujoco_and_keeps_its_energy(tmp_path, join
     assert arm.energy(result.q[-1], result.v[-1]) == pytest.approx(arm.energy(result.q[0], result.v[0]), abs=1e-3)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_laws_plans_and_saved_runs_know_what_is_left_of_the_weight(tmp_path):
     class Holding(coop.Controller):
         def torque(self, s):
@@ -72,6 +74,7 @@ def test_laws_plans_and_saved_runs_know_what_is_left_of_the_weight(tmp_path):
     assert_allclose(loads.torque[2, 0], left, atol=1e-8)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_the_floor_still_bears_the_whole_weight(tmp_path):
     def tipping(path):
         checks = coop.simulate(alone(path, base={"mass": 20}).replace({"duration": 0.1})).summary.checks
@@ -81,6 +84,7 @@ def test_the_floor_still_bears_the_whole_weight(tmp_path):
     assert borne == pytest.approx(tipping(two_links(tmp_path)))
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_compensation_that_uses_up_a_motors_range_counts_in_its_torque(tmp_path):
     path = compensated(tmp_path, 'actuatorgravcomp="true" actuatorfrcrange="-90 90"')
     _, bias, passive, *_ = mujoco_terms(mujoco.MjModel.from_xml_path(path), 0, 0)

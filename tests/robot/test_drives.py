@@ -70,6 +70,7 @@ def test_fall_with_springs_armature_and_damping_is_mujocos(pendulum, mimic, fric
         np.testing.assert_allclose(arm.inverse_dynamics(result.q[30], result.v[30], result.a[30]), 0, atol=1e-9)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_followers_dry_friction_counts_through_its_gear(pendulum):
     follower = {"drive": JointDrive(file_friction=0.5), "mimic": Mimic("j1", -2.0, 0.0)}
     by_file = coop.simulate(pendulum({}, follower, **{"plant.joint_friction": True}), controller=Unpowered)
@@ -85,6 +86,7 @@ def test_locked_joint_has_no_coordinate(pendulum):
         coop.Team(pendulum({}, {"locked_at": 0.0}, **{"robots[0].joints.j2": 1.0}))
 
 
+@pytest.mark.no_cover
 def test_one_sided_torque_range_is_reported_clipped_and_kept(pendulum):
     """Holding it level takes −9.81 (2 · 0.25 + 1 · 0.7) = −11.77 N·m."""
     joints = {"torque_limit": 50.0, "torque_range": (-5.0, 50.0)}, {"locked_at": 0.0}
@@ -93,7 +95,7 @@ def test_one_sided_torque_range_is_reported_clipped_and_kept(pendulum):
     clipped = coop.simulate(pendulum(*joints, **{"plant.saturation": True}))
     assert clipped.tau.min() == -5 and "saturates at its lower torque limit of -5" in clipped.summary.warnings[0]
     keys = {"object": {"mass": 0.1, "size": [0.1] * 3}, "controller.type": "qp", "duration": 0.1}
-    kept = coop.simulate(pendulum(*joints, **keys))
+    kept = coop.simulate(pendulum(*joints, **keys, **{"simulation.judge": False}))
     assert kept.tau.min() == pytest.approx(-5) and not kept.summary.limit_violations
     assert not coop.simulate(pendulum(*joints, **{"robots[0].torque_limits": 20.0})).summary.warnings
 

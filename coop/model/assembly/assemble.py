@@ -56,6 +56,16 @@ def writes_joints(robot: RobotModel) -> bool:
     return robot.spec.q is not None or robot.spec.joints is not None
 
 
+def takes_hold_later(robot: RobotModel) -> bool:
+    """With any of its arms."""
+    return any(arm.grasp.time for arm in robot.arms)
+
+
+def is_on_grasps(robot: RobotModel, q: np.ndarray, X_WO: pin.SE3) -> bool:
+    """Whether these joints put its tools where the scenario says that they hold."""
+    return not needs_assembly(robot) or grasp_problem(robot, X_WO).distance(q) < SOLVED
+
+
 def assemble(
     robot: RobotModel,
     X_WO: pin.SE3,
@@ -78,7 +88,7 @@ def _assemble(
 ) -> Assembled:
     """The first solution stands if it is the one that was written, or if the search finds none that is sounder."""
     X_WO = np.reshape(object_pose, (4, 4))
-    problem = _inverse_kinematics(robot, pin.SE3(X_WO))
+    problem = grasp_problem(robot, pin.SE3(X_WO))
     q = _first_solution(problem)
     solved = problem.distance(q) < SOLVED
     moved = max(*base_move(robot, q), *np.abs(q - robot.start)[robot.arm])
@@ -100,7 +110,8 @@ def _assemble(
     return Assembled(q, _warnings(search, q, UNMOVED))
 
 
-def _inverse_kinematics(robot: RobotModel, X_WO: pin.SE3) -> InverseKinematics:
+def grasp_problem(robot: RobotModel, X_WO: pin.SE3) -> InverseKinematics:
+    """Of putting its tools where the scenario says that they hold."""
     targets = [GraspTarget.as_written(robot, k, X_WO) for k in _placed_arms(robot)]
     return InverseKinematics(robot, targets, X_WO.translation)
 
@@ -109,7 +120,8 @@ def _warnings(search: StartSearch, q: np.ndarray, notable: float) -> tuple[str, 
     """A singularity is not among them, since the run reports it."""
     found = []
     shift, turn = base_move(search.robot, q)
-    if max(shift, turn) > notable:
+    drives_there = not search.robot.wheeled and all(arm.grasp.time for arm in search.robot.arms if arm.grasp.rows)
+    if max(shift, turn) > notable and not drives_there:
         pose = ", ".join(f"{round(x, 3) + 0:g}" for x in q[:3])  # adding 0 turns −0 into 0
         found.append(
             f"to take hold, its base was moved {shift:.3f} m and turned {turn:.3f} rad from base.pose, to [{pose}]"

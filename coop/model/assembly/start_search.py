@@ -1,4 +1,12 @@
-"""The search for a sound start: near what was asked, and away from joint limits, singularities and collisions."""
+"""The search for a sound start: near what was asked, and away from joint limits, singularities and collisions.
+
+A start is sound if:
+
+- no joint is within 0.02 rad or 5 mm of a limit;
+- the smallest singular value of the robot's Jacobian is above 0.05, and that of the arms alone above 0.03;
+- the robot does not touch itself, the floor, a robot already placed, or (except with its grippers) the object;
+- no other solution has the base 0.25 m nearer to `base.pose`, where a radian of yaw counts as 0.5 m.
+"""
 
 import math
 
@@ -84,7 +92,7 @@ class StartSearch:
         shift, turn = base_move(self.robot, q)
         return shift + TURN_COST * turn
 
-    def _cost(self, q: np.ndarray, to_beat: float) -> float:
+    def cost(self, q: np.ndarray, to_beat: float) -> float:
         """Collisions take longest to find, so they are looked for only where all else beats `to_beat`."""
         conditioning = self._conditioning(q)
         room = self._room(q)[self._limited]
@@ -102,7 +110,7 @@ class StartSearch:
         cost += 2 * CLOSENESS_COST * self.surroundings.crowding(q) ** 2
         return cost + FLAW_COST * len(self.surroundings.collisions(q))
 
-    def _solve(self, guess: np.ndarray, base_is_held: bool) -> np.ndarray | None:
+    def solve(self, guess: np.ndarray, base_is_held: bool) -> np.ndarray | None:
         """Off the limits, and with each joint as few turns from the one that was asked for as they allow."""
         robot = self.robot
         lower = robot.lower + 2 * self._on_limit
@@ -117,7 +125,7 @@ class StartSearch:
         may_unwind = ~robot.sliding & ~geared & (lower <= unwound) & (unwound <= upper)
         return np.where(may_unwind, unwound, q)
 
-    def _guess(self, k: int, base_is_held: bool, random: np.random.Generator) -> np.ndarray:
+    def guess(self, k: int, base_is_held: bool, random: np.random.Generator) -> np.ndarray:
         """Guess number k. The later it is, the further it may be from what was asked."""
         robot = self.robot
         spread = min(k / NARROW_GUESSES, 1.0)
@@ -144,17 +152,17 @@ class StartSearch:
         """From seeded guesses, half of them with the base held where it was asked to be; then by small changes."""
         random = np.random.default_rng(0)
         best = first
-        least = math.inf if first is None else self._cost(first, math.inf)
+        least = math.inf if first is None else self.cost(first, math.inf)
         for k in range(GUESSES + REFINEMENTS):
             base_is_held = k % 2 == 0 and self.robot.base_is_placed
             if k < GUESSES or best is None:
-                guess = self._guess(k, base_is_held, random)
+                guess = self.guess(k, base_is_held, random)
             else:
                 guess = self._refinement(best, base_is_held, random)
-            q = self._solve(guess, base_is_held)
+            q = self.solve(guess, base_is_held)
             if q is None:
                 continue
-            cost = self._cost(q, least)
+            cost = self.cost(q, least)
             if cost < least:
                 best = q
                 least = cost

@@ -1,6 +1,7 @@
 """All the solids of a team and its room, the pairs of them that must stay apart, and their clearance."""
 
 import math
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from coop.geometry.convex_pieces import MOST_PIECES
 from coop.geometry.distances import Pairs, separation
 from coop.geometry.solids import TOUCH
 from coop.model.contact.scene_solids import SceneSolid, drives, excuse_gripper, link_solids, object_solid, room_solids
+from coop.model.parts import ArmGrasp
 from coop.model.team import Team
 from coop.model.world.shapes import object_shape
 from coop.robot.collision_parts import collision_model_of
@@ -30,11 +32,13 @@ class CollisionScene:
 
     Pair p is of `pieces[pairs.first[p]]` and `pieces[pairs.second[p]]`. `kinds[p]` is `self`, `robot`, `object`,
     `obstacle` or `floor`, for what the first, a link or the object, meets. With `object_rests`, the object's pairs with
-    the floor and the obstacles are left out. `notes` says which pairs are excused, and `omissions` what has no solid.
+    the floor and the obstacles are left out. A gripper may meet the object, unless its grasp is among `open_handed`.
+    `notes` says which pairs are excused, and `omissions` what has no solid.
     """
 
-    def __init__(self, team: Team, object_rests: bool = False) -> None:
+    def __init__(self, team: Team, object_rests: bool = False, open_handed: Collection[ArmGrasp] = ()) -> None:
         self.team = team
+        self._open_handed = open_handed
         self.collision_models = [collision_model_of(robot) for robot in team.robots]
         self.notes: list[str] = []
         self.omissions: list[str] = []
@@ -64,6 +68,11 @@ class CollisionScene:
 
     def names(self, pair: int) -> tuple[str, str]:
         return self.pieces[self.pairs.first[pair]].name, self.pieces[self.pairs.second[pair]].name
+
+    def robots_in(self, pair: int) -> list[int]:
+        """The numbers of the robots, if any, to which a pair's solids belong."""
+        pieces = (self.pieces[self.pairs.first[pair]], self.pieces[self.pairs.second[pair]])
+        return [piece.owner for piece in pieces if piece.kind == "robot"]
 
     def poses(self, q: np.ndarray, position: np.ndarray, rotation: np.ndarray) -> np.ndarray:
         """S × 4 × 4, of the pieces. An obstacle that moves is where it starts."""
@@ -119,7 +128,8 @@ class CollisionScene:
         for i, model in enumerate(self.collision_models):
             own = link_solids(model, team.flexures[i], i)
             for grasp in team.grasps_of(i):
-                if grasp.rows and not grasp.is_cable and cargo and cargo.shaped:
+                grips = grasp.rows and not grasp.is_cable and grasp not in self._open_handed
+                if grips and cargo and cargo.shaped:
                     own, excused = excuse_gripper(team, grasp, own, cargo)
                     grippers += excused
             pieces += own

@@ -1,4 +1,9 @@
-"""The solids of a CollisionScene: of its room, of its robots' links, and of their grippers."""
+"""The solids of a CollisionScene: of its room, of its robots' links, and of their grippers.
+
+A gripper may overlap the object. It is the part of the tool's link within 0.25 m of the grasp point, measured along the
+link. If another link overlaps the object there at the start, its part within that distance is gripper too, and a note
+names it. The rest of each such link is checked, so a forearm through a panel does collide.
+"""
 
 import functools
 import math

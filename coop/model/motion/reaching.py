@@ -1,6 +1,7 @@
 """The joint motion with which an arm reaches for its grasp pose, and backs away from it."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from coop.control.interface import pose_error
 from coop.errors import InputError
 from coop.geometry.faces import Face, nearest_face
+from coop.kernel.constants import INSTANT
 from coop.model.assembly.assemble import writes_joints
 from coop.model.contact.pads import pad_size
 from coop.model.parts import ArmGrasp
@@ -32,6 +34,7 @@ class Approach:
     grasp: int
     owned: np.ndarray  # the robot's coordinates that it moves
     points: np.ndarray  # of its Bézier curve: the start, twice the pose from which it closes in, and the grasp pose
+    is_planned: bool = False  # then it follows the plan's joints from that start, and not the curve
 
 
 def moving(robot: RobotModel, arm: int) -> np.ndarray:
@@ -42,11 +45,27 @@ def moving(robot: RobotModel, arm: int) -> np.ndarray:
 
 def own_joints(robot: RobotModel, arm: int) -> np.ndarray:
     """Those that move no other tool."""
-    own = moving(robot, arm)
-    for other in range(len(robot.arms)):
-        if other != arm:
-            own &= ~moving(robot, other)
-    return own
+    others = [other for other in range(len(robot.arms)) if other != arm]
+    return moving(robot, arm) & free_joints(robot, others)
+
+
+def free_joints(robot: RobotModel, holding: Iterable[int]) -> np.ndarray:
+    """Those that move none of these arms' tools."""
+    free = np.ones(robot.size, bool)
+    for arm in holding:
+        free &= ~moving(robot, arm)
+    return free
+
+
+def has_planned_approach(team: Team) -> bool:
+    return team.motion is not None and team.motion.held is not None and team.motion.held[0] > 0
+
+
+def has_planned_retreat(team: Team, grasp: ArmGrasp) -> bool:
+    """Whether it lets go at the time at which a plan's retreat begins."""
+    if team.motion is None or team.motion.held is None or grasp.spec.release_time is None:
+        return False
+    return abs(grasp.spec.release_time - team.motion.held[1]) < INSTANT
 
 
 def _face(team: Team, point: np.ndarray) -> Face | None:
@@ -64,6 +83,12 @@ def outward(team: Team, grasp: ArmGrasp) -> np.ndarray:
         return -face.axes[:, 2]
     size = np.linalg.norm(grasp.position)
     return grasp.position / size if size > 1e-6 else team.start.rotation[2]
+
+
+def depth_in_object(team: Team, grasp: ArmGrasp) -> float | None:
+    """Of a grasp's point, negative outside; None unless the object is a box or a cylinder."""
+    face = _face(team, grasp.position)
+    return None if face is None else math.copysign(face.distance, face.depth)
 
 
 def backed_off(robot: RobotModel, grasp: ArmGrasp, q: np.ndarray, shift: np.ndarray) -> np.ndarray:
@@ -98,7 +123,11 @@ def plan_reaches(team: Team) -> tuple[list[Approach], list[str]]:
             if team.flexures[i].size:
                 raise InputError(f"{grasp.name}: grasp.time cannot be used on a robot with flexible links")
             owned = moving(robot, grasp.arm) & ~taken
-            approaches.append(_approach(team, grasp, owned, warnings))
+            if has_planned_approach(team):
+                points = np.tile(robot.start, (4, 1))
+                approaches.append(Approach(team.grasps.index(grasp), owned, points, is_planned=True))
+            else:
+                approaches.append(_approach(team, grasp, owned, warnings))
             taken |= owned
     return approaches, warnings
 

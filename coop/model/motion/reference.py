@@ -14,13 +14,15 @@ from coop.kernel.jit.memory import constant
 from coop.kernel.jit.record import assign
 from coop.kernel.jit.routine import Routine, invoke
 from coop.kernel.math import formula, polynomial
+from coop.model.assembly.assemble import takes_hold_later
 from coop.model.links import robot_record
 from coop.model.motion.discontinuities import breaks
 from coop.model.motion.formulas import formulas_record, sample
 from coop.model.parts import ArmGrasp
 from coop.model.team import Team
 from coop.reference.paths import ReferenceMotion, Spline, by_coordinate, joint_path, table_path, waypoint_path
-from coop.reference.planned_motion import PlannedMotion, read_trajectory
+from coop.reference.planned_motion import PlannedMotion
+from coop.wording import MIXED_UNITS
 
 SAME_START = 1e-3  # m or rad
 
@@ -53,27 +55,40 @@ def formula_breaks(formulas: dict[int, str], duration: float) -> list[float]:
         return sorted({t for text in formulas.values() for t in breaks(text, 0.0, duration, 2)})
 
 
-def planned_motion(team: Team, file: str) -> PlannedMotion:
-    """Refused unless it was planned for these joints, from this start."""
+def planned_motion(team: Team) -> PlannedMotion:
+    """The one that the team's reference names. Refused unless it was planned for these joints, from this start."""
+    motion = team.motion
+    assert motion is not None
     with located("reference.motion"):
-        motion = team.resources.get(file, lambda: read_trajectory(Path(file)), "motion")
         if motion.joint_names != team.joint_names or (motion.pose is None) != (team.body is None):
             raise InputError("it was planned for other robots, joints or another object; run coop plan again")
-        misses = dict(zip(team.joint_names, np.abs(motion.joints[0, 0] - team.start.q)))
+        gaps = np.abs(motion.holding_joints - team.start.q)
+        if motion.held is not None:
+            gaps = np.maximum(gaps, np.abs(motion.joints[0, 0] - _parked_joints(team)))
+        misses = dict(zip(team.joint_names, gaps))
         if motion.pose is not None:
             turn = pin.log3(pin.Quaternion(motion.pose[0, 0, 3:].copy()).matrix().T @ team.start.rotation)
             misses["the object"] = np.linalg.norm([*(motion.pose[0, 0, :3] - team.start.position), *turn])
         name = max(misses, key=misses.__getitem__)
         if not misses[name] <= SAME_START:
-            raise InputError(f"{name} starts {misses[name]:.3g} m or rad from where the plan does; run coop plan again")
+            miss = f"{misses[name]:.3g} ({MIXED_UNITS})"
+            raise InputError(f"{name} starts {miss} from where the plan does; run coop plan again")
     return motion
+
+
+def _parked_joints(team: Team) -> np.ndarray:
+    """The team's start, but as written for each robot that takes hold later."""
+    starts = []
+    for robot, span in zip(team.robots, team.slices):
+        starts.append(robot.start if takes_hold_later(robot) else team.start.q[span])
+    return np.concatenate(starts)
 
 
 def read_reference(team: Team) -> ReferenceMotion:
     spec = team.scenario.reference
     table = pose_table(team)
     if spec.motion:
-        return planned_motion(team, spec.motion).reference()
+        return planned_motion(team).reference()
     joints = joint_path(team.joint_names, team.start.q, spec.polynomials or {}, spec.until)
     if team.body is None or spec.type == "joints":
         ends = [spec.until] if spec.until else []
@@ -106,7 +121,7 @@ def guiding_grasp(team: Team) -> ArmGrasp:
     return next((grasp for grasp in team.grasps if grasp.rows), team.grasps[0])
 
 
-def _polynomial_record(path: Spline) -> polynomial.PiecewisePolynomial:
+def polynomial_record(path: Spline) -> polynomial.PiecewisePolynomial:
     _, channels, powers = path.coefficients.shape
     value, rate, acceleration = np.zeros((3, channels))
     value[:] = path.coefficients[0, :, -1]
@@ -135,7 +150,7 @@ def reference_record(team: Team, reference: ReferenceMotion) -> kernel.Reference
         look_up=kernel.look_up,
         follow=follower(reference),
         t=np.nan,
-        joints=_polynomial_record(reference.joints),
+        joints=polynomial_record(reference.joints),
         has_object=bool(team.bodies),
         has_path=reference.path is not None,
         start_position=team.start.position,
@@ -146,7 +161,7 @@ def reference_record(team: Team, reference: ReferenceMotion) -> kernel.Reference
         desired=kernel.Motion(),
     )
     if reference.path is not None:
-        record.path = _polynomial_record(reference.path)
+        record.path = polynomial_record(reference.path)
     elif team.bodies:
         _add_guide(record, team)
     record.formulas = formulas_record(list(reference.formulas.values()))

@@ -9,7 +9,7 @@ import pinocchio as pin
 from coop.control.laws.open_loop import OpenLoop, read_inputs
 from coop.geometry.shapes import placement
 from coop.model.motion.formulas import formulas_record, sample
-from coop.model.motion.reference import SAME_START, planned_motion, pose_table
+from coop.model.motion.reference import SAME_START, pose_table
 from coop.model.parameters.friction import friction_warnings
 from coop.model.parts import grasp_keys
 from coop.model.team import Team
@@ -88,9 +88,9 @@ def _of_formulas(team: Team) -> list[str]:
 def _of_late_times(team: Team) -> list[str]:
     scenario = team.scenario
     times = {}
-    for name, key in grasp_keys(scenario).items():
-        times[f"{key}.time"] = scenario.grasps[name].time
-        times[f"{key}.release_time"] = scenario.grasps[name].release_time
+    for key, grasp in zip(grasp_keys(scenario).values(), scenario.grasps.values(), strict=True):
+        times[f"{key}.time"] = grasp.time
+        times[f"{key}.release_time"] = grasp.release_time
     for i, push in enumerate(scenario.plant.pushes):
         times[f"plant.pushes[{i}].start"] = push.start
     found = []
@@ -105,12 +105,11 @@ def _of_late_times(team: Team) -> list[str]:
 
 def _of_unmet_goal(team: Team) -> list[str]:
     goal = team.scenario.goal
-    file = team.scenario.reference.motion
     if goal is None or team.body is None:
         return []
-    if file is None:
+    if team.motion is None:
         return ["a run does not go to [goal]: coop plan finds the motion, and writes a scenario that does"]
-    poses = planned_motion(team, file).pose
+    poses = team.motion.pose
     assert poses is not None
     last = poses[0, -1]
     R = pin.Quaternion(last[3:].copy()).matrix()

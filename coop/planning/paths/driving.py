@@ -1,4 +1,4 @@
-"""A curve in a Formation's coordinates, as differential bases can follow it: each heads along its own track."""
+"""A curve in a search's coordinates, as differential bases can follow it: each heads along its own track."""
 
 import cmath
 import math
@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from coop.planning.failure import Blocked
-from coop.planning.paths.formation import Formation
+from coop.planning.paths.coordinates import Coordinates
 from coop.planning.paths.path import Configuration, PathPiece
 
 Curve = Callable[[float], np.ndarray]
@@ -26,11 +26,11 @@ def line(a: np.ndarray, b: np.ndarray, length: float) -> Curve:
     return lambda u: a + u * slope
 
 
-def velocities(formation: Formation, curve: Curve, u: float) -> list[complex]:
+def velocities(coordinates: Coordinates, curve: Curve, u: float) -> list[complex]:
     """Of the differential bases, for each unit of u."""
-    before = formation.plan_view(curve(u - STEP)).places
-    after = formation.plan_view(curve(u + STEP)).places
-    return [(after[i] - before[i]) / (2 * STEP) for i in formation.wheeled]
+    before = coordinates.plan_view(curve(u - STEP)).places
+    after = coordinates.plan_view(curve(u + STEP)).places
+    return [(after[i] - before[i]) / (2 * STEP) for i in coordinates.wheeled]
 
 
 class DrivenCurve:
@@ -41,7 +41,7 @@ class DrivenCurve:
 
     def __init__(
         self,
-        formation: Formation,
+        coordinates: Coordinates,
         curve: Curve,
         length: float,
         near: np.ndarray | None = None,
@@ -49,26 +49,27 @@ class DrivenCurve:
         centred: bool = False,
         grid: np.ndarray | None = None,
     ) -> None:
-        self.formation = formation
+        self.coordinates = coordinates
         self.curve = curve
         self.length = length
         self._tracks: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # of each base that moves: u, and its headings
-        if not formation.wheeled:
+        if not coordinates.wheeled:
             return
-        at_ends = np.array([formation.headings(curve(u)) for u in (0.0, length)])
-        self._offset = np.zeros(len(formation.wheeled)) if near is None else near - at_ends[0]
+        at_ends = np.array([coordinates.headings(curve(u)) for u in (0.0, length)])
+        self._offset = np.zeros(len(coordinates.wheeled)) if near is None else near - at_ends[0]
         if grid is None:
             grid = np.linspace(0, length, 9 + int(length / GRID_SPACING))
-        tracks = np.transpose([velocities(formation, curve, u) for u in grid])
+        tracks = np.transpose([velocities(coordinates, curve, u) for u in grid])
         for k, track in enumerate(tracks):
             moving = np.abs(track) > STILL
             if not moving.any():
                 continue
             angles = np.unwrap(np.angle(track[moving]), period=math.pi)
             if np.abs(np.diff(angles)).max(initial=0) > SHARPEST:
-                raise Blocked(f"{formation.team.robots[formation.wheeled[k]].name} would have to slip sideways")
+                number = coordinates.wheeled[k]
+                raise Blocked(f"{coordinates.team.robots[number].name} would have to slip sideways", [number])
             if centred:
-                turns = np.array([formation.headings(curve(u))[k] for u in grid[moving]]) - angles
+                turns = np.array([coordinates.headings(curve(u))[k] for u in grid[moving]]) - angles
                 wanted_turn = 0.5 * (turns.min() + turns.max())
             elif near is None:
                 wanted_turn = np.mean(at_ends[:, k] - angles[[0, -1]])
@@ -78,10 +79,10 @@ class DrivenCurve:
             self._tracks[k] = grid[moving], angles + math.pi * half_turns
 
     def headings(self, u: float) -> np.ndarray:
-        if not self.formation.wheeled:
+        if not self.coordinates.wheeled:
             return np.zeros(0)
-        headings = self.formation.headings(self.curve(u)) + self._offset
-        for k, velocity in enumerate(velocities(self.formation, self.curve, u)):
+        headings = self.coordinates.headings(self.curve(u)) + self._offset
+        for k, velocity in enumerate(velocities(self.coordinates, self.curve, u)):
             if k in self._tracks:
                 headings[k] = np.interp(u, *self._tracks[k])
                 if abs(velocity) > STILL:
@@ -89,17 +90,17 @@ class DrivenCurve:
         return headings
 
     def at(self, u: float) -> Configuration:
-        return self.formation.configuration(self.curve(u), self.headings(u))
+        return self.coordinates.configuration(self.curve(u), self.headings(u))
 
     def piece(self, start: float = 0.0, end: float | None = None) -> PathPiece:
         end = self.length if end is None else end
         return PathPiece(self.at, np.linspace(start, end, 2 + int((end - start) / SPACING)))
 
 
-def spin(formation: Formation, x: np.ndarray, before: np.ndarray, after: np.ndarray) -> list[PathPiece]:
+def spin(coordinates: Coordinates, x: np.ndarray, before: np.ndarray, after: np.ndarray) -> list[PathPiece]:
     """The differential bases turn on the spot, if they need to."""
     angle = np.abs(after - before).max(initial=0)
     if angle < NO_TURN:
         return []
     samples = np.linspace(0, 1, 2 + int(angle / SPACING))
-    return [PathPiece(lambda u: formation.configuration(x, before + u * (after - before)), samples)]
+    return [PathPiece(lambda u: coordinates.configuration(x, before + u * (after - before)), samples)]

@@ -11,7 +11,7 @@ All but the first three are zero at the start. The arms' joints follow by invers
 import cmath
 import functools
 import math
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pinocchio as pin
@@ -19,30 +19,21 @@ import pinocchio as pin
 from coop.model.layout import consecutive
 from coop.model.team import Team
 from coop.planning.failure import Blocked
+from coop.planning.paths.coordinates import POSE_SIZE, TILTS, YAW, Coordinates, Freedom, PlanView, Z, rolled
 from coop.planning.paths.grasp_solver import GraspSolver
 from coop.planning.paths.path import Configuration
 
-# Places among the coordinates
-Z = 2
-YAW = 3
-TILTS = (4, 5)
-POSE_SIZE = 6  # what follows is the posture
-
 # How far a search goes, either way
+HEIGHT_RANGE = 0.6  # m
+YAW_RANGE = 1.25 * math.pi
+TILT_RANGE = 1.7  # rad
 BASE_RANGE = (1.7, 0.5, 1.7)  # rad, m and rad
 LEAN_RANGE = 1.0  # rad
-TILT_RANGE = 1.7  # rad
+NUDGE = 0.05  # m or rad: a coordinate that cannot move so far is left out
 
 FREE_TURN = 1.5  # rad either way: a differential base that cannot turn so far under its arms has to lead
 SHORTEST_STANCE = 0.1  # m
-
-
-class PlanView(NamedTuple):
-    """The team from above. Places in the plane are complex numbers, and the keys are the robots' numbers."""
-
-    centre: complex  # the object's
-    places: dict[int, complex]
-    headings: dict[int, float]
+NO_STEP = 1e-12  # m
 
 
 def _about_z(angle: float) -> np.ndarray:
@@ -50,9 +41,10 @@ def _about_z(angle: float) -> np.ndarray:
     return np.array([[c, -s, 0.0], [s, c, 0.0], [0.0, 0.0, 1.0]])
 
 
-class Formation:
-    """`wheeled` lists the differential bases. One that is the team's only one, and cannot turn under its arms, is the
-    `leader`: x and y are then its own, and the whole team turns with it."""
+class Formation(Coordinates):
+    """A differential base is the `leader` if it is the team's only one, and cannot turn under its arms."""
+
+    subject = "the object"
 
     def __init__(self, team: Team, *, yielding: bool = False, led: bool = True) -> None:
         start = team.start
@@ -60,6 +52,7 @@ class Formation:
         self.holders = [GraspSolver(team, i, yielding) for i in range(len(team.robots))]
         self.mobile = [i for i, robot in enumerate(team.robots) if robot.mobile]
         self.wheeled = [i for i in self.mobile if team.robots[i].wheeled]
+        self.roams = len(self.mobile) == len(team.robots)
 
         base_sizes = [3 if robot.mobile else 0 for robot in team.robots]
         lean_sizes = [holder.self_motions.shape[1] for holder in self.holders]
@@ -76,7 +69,6 @@ class Formation:
             grip = start.position + self._grips[i]
             self._stances[i] = complex(*(self.holders[i].start[:2] - grip[:2]))
 
-        self.leader: int | None = None
         self.start = np.r_[start.position, np.zeros(3 + len(self.posture_range))]
         if led and self._needs_leader():
             self.leader = self.wheeled[0]
@@ -87,7 +79,7 @@ class Formation:
         return self.base_spans[robot].stop - 1
 
     def _needs_leader(self) -> bool:
-        if len(self.wheeled) != 1 or len(self.mobile) < len(self.team.robots):
+        if len(self.wheeled) != 1 or not self.roams:
             return False
         turn = self._turn_of(self.wheeled[0])
         return not (self.can_move(turn, FREE_TURN) and self.can_move(turn, -FREE_TURN))
@@ -98,14 +90,42 @@ class Formation:
             holder.wary = False
         return self
 
-    def can_move(self, coordinate: int, by: float, x: np.ndarray | None = None) -> bool:
-        x = np.array(self.start if x is None else x)
-        x[coordinate] += by
-        try:
-            self.configuration(x)
-        except Blocked:
-            return False
-        return True
+    def posture_of(self, robot: int) -> np.ndarray:
+        """The coordinates that are one robot's own."""
+        return np.r_[self.base_spans[robot], self.lean_spans[robot]].astype(int)
+
+    def freedoms(self) -> list[Freedom]:
+        first_lean = self.lean_spans[0].start
+        height = self._movable([Z])
+        bases = self._movable(list(range(POSE_SIZE, first_lean)))
+        leans = list(range(first_lean, len(self.start)))
+        coupling = self.team.coupling()
+        is_held_fast = np.linalg.matrix_rank(coupling.held_rows @ coupling.grasp_matrix, 1e-6) == 6
+        tilts = self._movable(list(TILTS)) if is_held_fast else []
+        return [
+            Freedom(height, share=0.5),
+            *(Freedom([*height, tilt]) for tilt in tilts),
+            Freedom(bases),
+            Freedom(height + tilts + bases + leans),
+        ]
+
+    def _movable(self, coordinates: list[int]) -> list[int]:
+        return [k for k in coordinates if self.can_move(k, NUDGE) or self.can_move(k, -NUDGE)]
+
+    def limits(self, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        reach = np.r_[0, 0, HEIGHT_RANGE, YAW_RANGE, TILT_RANGE, TILT_RANGE, self.posture_range]
+        middle = self.start.copy()
+        middle[YAW] = ends[0, YAW]
+        low = np.minimum(middle - reach, ends.min(axis=0))
+        high = np.maximum(middle + reach, ends.max(axis=0))
+        low[Z] = ends[:, Z].min() - HEIGHT_RANGE
+        high[Z] = ends[:, Z].max() + HEIGHT_RANGE
+        return low, high
+
+    def axes(self, x: np.ndarray) -> list[complex]:
+        """The object's own come after the bases'."""
+        level = complex(*_level_axes(self.rotation(x))[0, :2])
+        return super().axes(x) + [level * turn for turn in (1, -1, 1j, -1j)]
 
     def angles(self, R: np.ndarray) -> np.ndarray:
         """The yaw and the tilts of an orientation of the object."""
@@ -117,11 +137,6 @@ class Formation:
         """Of the object."""
         R_tilted, _ = self._tilted(x[TILTS[0]], x[TILTS[1]])
         return _about_z(x[YAW]) @ R_tilted
-
-    def placed(self, x: np.ndarray, position: np.ndarray) -> np.ndarray:
-        """x, moved so that the object is at a position."""
-        shift = complex(*position[:2]) - self.plan_view(x).centre
-        return np.r_[x[0] + shift.real, x[1] + shift.imag, position[2], x[YAW:]]
 
     def _tilt(self, a: float, b: float) -> tuple[np.ndarray, list[complex]]:
         """The object's rotation before its yaw, and where the middle of each robot's grasps is then."""
@@ -137,25 +152,42 @@ class Formation:
         headings = {}
         for i, stance in self._stances.items():
             swing, back, turn = values[self.base_spans[i]]
-            away = stance * (1 + back / max(abs(stance), SHORTEST_STANCE)) * cmath.exp(1j * swing)
-            offsets[i] = (grips[i] + away) * cmath.exp(1j * yaw)
+            offsets[i] = (grips[i] + _away(stance, swing, back)) * cmath.exp(1j * yaw)
             headings[i] = self.holders[i].start[2] + yaw + swing + turn
         centre = complex(values[0], values[1])
         if self.leader is not None:
             centre -= offsets[self.leader]
         return PlanView(centre, {i: centre + offset for i, offset in offsets.items()}, headings)
 
-    def headings(self, x: np.ndarray) -> np.ndarray:
-        """Of the differential bases, where they need not roll."""
+    def turned(self, x: np.ndarray, headings: np.ndarray) -> np.ndarray:
+        turning = [YAW] if self.leader is not None else [self._turn_of(i) for i in self.wheeled]
+        x = x.copy()
+        x[turning] += headings - self.headings(x)
+        return x
+
+    def shifted(self, x: np.ndarray, shift: np.ndarray, driving: bool) -> np.ndarray:
         headings = self.plan_view(x).headings
-        return np.array([headings[i] for i in self.wheeled])
+        step = complex(*shift[:2])
+        moved = x.copy()
+        for i, stance in self._stances.items():
+            own_step = step if driving else 0j
+            if i in self.wheeled:
+                own_step = rolled(own_step, headings[i])
+            if abs(own_step - step) < NO_STEP:
+                continue
+            swing, back, turn = x[self.base_spans[i]]
+            away = _away(stance, swing, back)
+            if abs(away) < NO_STEP:
+                raise Blocked(f"{self.team.robots[i].name} stands right under its grasp", [i])
+            ratio = 1 + (own_step - step) * cmath.exp(-1j * x[YAW]) / away
+            length = max(abs(stance), SHORTEST_STANCE)
+            swung = cmath.phase(ratio)
+            moved[self.base_spans[i]] = (swing + swung, (length + back) * abs(ratio) - length, turn - swung)
+        return self.placed(moved, self.position(x) + shift)
 
     def configuration(self, x: np.ndarray, headings: np.ndarray | None = None) -> Configuration:
-        """With `headings`, the differential bases are turned to those."""
         if headings is not None and self.wheeled:
-            turned = [YAW] if self.leader is not None else [self._turn_of(i) for i in self.wheeled]
-            x = x.copy()
-            x[turned] += headings - self.headings(x)
+            x = self.turned(x, headings)
         view = self.plan_view(x)
         position = np.array([view.centre.real, view.centre.imag, x[Z]])
         R = self.rotation(x)
@@ -163,11 +195,19 @@ class Formation:
         for i, holder in enumerate(self.holders):
             base = np.zeros(0)
             turn = 0.0
+            lean = x[self.lean_spans[i]]
+            hold = None
             if i in view.places:
                 base = np.array([view.places[i].real, view.places[i].imag, view.headings[i]])
-                turn = x[self._turn_of(i)]
-            q.append(holder.joints(position, R, base, turn, x[self.lean_spans[i]]))
+                swing, back, turn = x[self.base_spans[i]].tolist()
+                hold = (x[Z], x[TILTS[0]], x[TILTS[1]], swing, back, lean.tobytes())
+            q.append(holder.joints(position, R, base, turn, lean, hold))
         return Configuration(np.concatenate(q), position, R)
+
+
+def _away(stance: complex, swing: float, back: float) -> complex:
+    """From the middle of a robot's grasps to its base, before the object's yaw."""
+    return stance * (1 + back / max(abs(stance), SHORTEST_STANCE)) * cmath.exp(1j * swing)
 
 
 def _level_axes(R: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """One robot's hold on the object: its joints as a function of the object's pose and of where its base stands."""
 
 import math
+from collections.abc import Hashable
 
 import numpy as np
 import pinocchio as pin
@@ -8,12 +9,14 @@ import pinocchio as pin
 from coop.model.team import Team
 from coop.planning.failure import Blocked
 from coop.robot.held import held_rows, hinge_axis
+from coop.robot.robot import RobotModel
 
 LIMIT_ROOM = 0.01  # of a joint's range, or of 2 rad, is kept free at each end
 WEAK = 0.02  # an arm that starts with a smaller singular value needs its base's help
 BASE_WEIGHT = 0.5  # how readily a base that helps moves, beside a joint
 ABOVE_DAMPING = 1.1  # a wary solver keeps its singular values so many times above controller.damping_threshold,
 BELOW_START = 0.7  # or above this share of the start's least, if that is less
+MOST_KNOWN = 2000  # holds whose joints are remembered
 
 # Newton's method
 LONGEST_STEP = 0.7  # rad or m
@@ -24,6 +27,17 @@ DAMPING = 0.01  # Levenberg-Marquardt's, as a multiple of the square of the gap
 LEAST_DAMPING = 1e-13
 
 Targets = list[tuple[np.ndarray, np.ndarray]]  # each grasp frame's position, and the inverse of its rotation
+
+
+def usable_range(robot: RobotModel, given: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most of each coordinate in a plan: a little within its range, unless it is `given` beyond."""
+    room = LIMIT_ROOM * np.minimum(robot.upper - robot.lower, 2.0)
+    return np.min([robot.lower + room, *given], axis=0), np.max([robot.upper - room, *given], axis=0)
+
+
+def readiness(robot: RobotModel) -> np.ndarray:
+    """The weight of each coordinate in Newton's method. One with a short range moves less readily."""
+    return np.minimum((robot.upper - robot.lower) / 2, 1.0)
 
 
 class GraspSolver:
@@ -42,15 +56,16 @@ class GraspSolver:
         self.wary = True
         self.self_motions = np.zeros((robot.size, 0))
 
-        ranges = robot.upper - robot.lower
-        room = LIMIT_ROOM * np.minimum(ranges, 2.0)
-        self._lower = np.minimum(robot.lower + room, self.start)
-        self._upper = np.maximum(robot.upper - room, self.start)
-        self._weights = np.minimum(ranges / 2, 1.0)  # a larger weight moves more readily
+        self._index = index
+        self._known: dict[Hashable, np.ndarray] = {}
+        self._lower, self._upper = usable_range(robot, [self.start])
+        self._weights = readiness(robot)
         self._weights[: robot.arm.start] = 0.0
         self._swivel = np.zeros(robot.size)
+        self._swivels_exactly = False
         self._rank = 0
-        self._least_singular_value = 0.0
+        self._least_singular_value = 0.0  # of the whole robot's Jacobian, which its law inverts
+        self._least_of_arms = 0.0  # of the columns that this solver moves
         if not self.grasps:
             return
 
@@ -65,15 +80,31 @@ class GraspSolver:
         self._rank = int(np.count_nonzero(values > 1e-6))
         if self._rank:
             undamped = ABOVE_DAMPING * team.scenario.controller.damping_threshold
-            self._least_singular_value = min(undamped, BELOW_START * values[self._rank - 1])
+            self._least_singular_value = min(undamped, BELOW_START * robot.conditioning(self.start))
+            self._least_of_arms = min(WEAK, BELOW_START * values[self._rank - 1])
         if robot.mobile:
-            self._swivel = _swivel(J)
+            self._swivel, self._swivels_exactly = _swivel(
+                [robot.jacobian(self.start, grasp.arm) for grasp in self.grasps]
+            )
 
     def joints(
-        self, position: np.ndarray, R: np.ndarray, base: np.ndarray, turn: float, lean: np.ndarray
+        self,
+        position: np.ndarray,
+        R: np.ndarray,
+        base: np.ndarray,
+        turn: float,
+        lean: np.ndarray,
+        hold: Hashable = None,
     ) -> np.ndarray:
-        """`turn` is how far the base has turned on the spot, and `lean` how far to go along each self-motion."""
-        q = self.start + self._swivel * turn + self.self_motions @ lean
+        """`turn` is how far the base has turned on the spot, and `lean` how far to go along each self-motion.
+
+        Calls that name the same `hold` must place the object alike as seen from the base, but for that turn. Newton's
+        method then sets out from the earlier answer, and has nothing to do. None is no name.
+        """
+        if not self._swivels_exactly:
+            hold = hold and (hold, turn)
+        known = self._known.get(hold)
+        q = (self.start + self.self_motions @ lean if known is None else known) + self._swivel * turn
         q[: len(base)] = base
         targets = [(position + R @ grasp.position, (R @ grasp.rotation).T) for grasp in self.grasps]
         weights = self._weights
@@ -84,10 +115,19 @@ class GraspSolver:
             if not (spare or self.wary):
                 outside &= (q < self.robot.lower) | (q > self.robot.upper)
             if not outside.any():
+                if hold and weights is self._weights and not weights[: len(base)].any():
+                    self._remember(hold, q - self._swivel * turn)
                 return q
             q = q.clip(self._lower, self._upper)
             weights = weights * ~outside
-        raise Blocked(f"{self.robot.name}/{self.robot.names[outside.argmax()]} is at the end of its range")
+        raise Blocked(
+            f"{self.robot.name}/{self.robot.names[outside.argmax()]} is at the end of its range", [self._index]
+        )
+
+    def _remember(self, hold: Hashable, q: np.ndarray) -> None:
+        if len(self._known) == MOST_KNOWN:
+            self._known.clear()
+        self._known[hold] = q
 
     def _jacobian(self, q: np.ndarray) -> np.ndarray:
         blocks = []
@@ -111,11 +151,13 @@ class GraspSolver:
                 misses.append(held_rows(grasp.spec, tool.rotation)[3:, 3:] @ tilt)
         return np.concatenate(misses)
 
-    def _is_near_singularity(self, J: np.ndarray) -> bool:
+    def _is_near_singularity(self, q: np.ndarray, J: np.ndarray) -> bool:
         if not self._rank:
             return False
-        values = np.linalg.svd(J[:, self._weights > 0], compute_uv=False)
-        return bool(values[self._rank - 1] < self._least_singular_value)
+        own = np.linalg.svd(J[:, self._weights > 0], compute_uv=False)[self._rank - 1]
+        if own < self._least_of_arms:
+            return True
+        return own < self._least_singular_value and self.robot.conditioning(q) < self._least_singular_value
 
     def _solve(self, q: np.ndarray, targets: Targets, weights: np.ndarray) -> np.ndarray:
         J = None
@@ -125,8 +167,8 @@ class GraspSolver:
             miss = self._miss(q, targets)
             square = miss @ miss
             if square < CLOSED:
-                if self.wary and J is not None and self._is_near_singularity(J):
-                    raise Blocked(f"{self.robot.name} is near a singularity")
+                if self.wary and J is not None and self._is_near_singularity(q, J):
+                    raise Blocked(f"{self.robot.name} is near a singularity", [self._index])
                 return q
             if square < PROGRESS * least:
                 least = square
@@ -138,16 +180,19 @@ class GraspSolver:
             gram.flat[:: len(J) + 1] += DAMPING * square + LEAST_DAMPING  # its diagonal
             step = weights * (np.linalg.solve(gram, miss) @ J)
             q = q - step / math.sqrt(1 + step @ step / LONGEST_STEP**2)
-        raise Blocked(f"{self.robot.name} cannot reach its grasp")
+        raise Blocked(f"{self.robot.name} cannot reach its grasp", [self._index])
 
 
-def _swivel(J: np.ndarray) -> np.ndarray:
-    """The change of q that undoes a radian of the base's turn: that of the first joint on the base's own axis."""
-    swivel = np.zeros(J.shape[1])
-    turn = J[:, 2]
-    for i in range(3, J.shape[1]):
-        alignment = J[:, i] @ turn
-        if np.allclose(np.abs(alignment), turn @ turn) and np.allclose(np.abs(J[:, i]), np.abs(turn)):
-            swivel[i] = -np.sign(alignment)
-            break
-    return swivel
+def _swivel(jacobians: list[np.ndarray]) -> tuple[np.ndarray, bool]:
+    """The change of q that undoes a radian of the base's turn, from the Jacobians of the tools that hold.
+
+    It is that of the first joint which turns them all about the vertical. It is exact if that is on the base's axis.
+    """
+    J = np.array(jacobians)
+    swivel = np.zeros(J.shape[2])
+    for i in range(3, J.shape[2]):
+        sense = J[0, 5, i]
+        if np.allclose(np.abs(sense), 1) and np.allclose(J[:, 5, i], sense):
+            swivel[i] = -np.sign(sense)
+            return swivel, bool(np.allclose(J @ swivel, -J[:, :, 2], rtol=0, atol=1e-12))
+    return swivel, False

@@ -51,6 +51,13 @@ class PathPiece(NamedTuple):
     at: Callable[[float], Configuration]
     first_samples: np.ndarray
 
+    def at_share(self, share: float) -> Configuration:
+        """From 0 at its beginning to 1 at its end."""
+        return self.at((1 - share) * self.first_samples[0] + share * self.first_samples[-1])
+
+    def backwards(self) -> "PathPiece":
+        return PathPiece(lambda u: self.at(-u), -self.first_samples[::-1])
+
 
 class Segment:
     """y(s) = (q, position, quaternion): a quintic spline through samples, with s the length along it."""

@@ -10,8 +10,9 @@ from coop.model.contact.collision_scene import CollisionScene
 from coop.model.model import Model
 from coop.model.motion.reference import SAME_START, reference_record, seek
 from coop.planning.failure import Blocked, NoPlan, place_text
+from coop.planning.paths.coordinates import POSE_SIZE, YAW
 from coop.planning.paths.driving import Curve, DrivenCurve, spin
-from coop.planning.paths.formation import POSE_SIZE, YAW, Formation
+from coop.planning.paths.formation import Formation
 from coop.planning.paths.path import Configuration, PathPiece, Segment, trace
 from coop.reference.paths import FOREVER
 
@@ -61,9 +62,10 @@ def written_path(model: Model) -> list[Segment]:
         names = " and ".join(collision.names)
         if team.body is None:
             raise NoPlan(f"on the path as written, {names} collide")
-        raise NoPlan(
+        raise Blocked(
             f"on the path as written, with the object at {place_text(configuration.position)}, {names} collide; "
-            "with a [goal], a way round is searched for"
+            "with a [goal], a way round is searched for",
+            scene.robots_in(collision.pair),
         )
     return segments
 
@@ -120,7 +122,7 @@ def _located(drive: DrivenCurve, samples: np.ndarray) -> PathPiece:
         try:
             return drive.at(s)
         except Blocked as why:
-            raise NoPlan(f"with the object at {place_text(drive.curve(s)[:3])}, {why}") from None
+            raise why.after(f"with the object at {place_text(drive.curve(s)[:3])}, ") from None
 
     return PathPiece(at, samples)
 

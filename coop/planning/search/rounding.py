@@ -37,7 +37,7 @@ def _rounding(space: SearchSpace, before: DrivenCurve, after: DrivenCurve, radiu
     while radius > SMALLEST_RADIUS:
         headings = [before.headings(before.length - radius), after.headings(radius)]
         try:
-            drive = DrivenCurve(space.formation, _blend(corner, slope, change, radius), 2 * radius, headings[0])
+            drive = DrivenCurve(space.coordinates, _blend(corner, slope, change, radius), 2 * radius, headings[0])
             if not np.allclose([drive.headings(0.0), drive.headings(2 * radius)], headings, rtol=0, atol=1e-6):
                 return None  # a base reverses here, or sets off
             samples = np.linspace(0, 2 * radius, 5 + int(5 * radius))
@@ -59,12 +59,17 @@ def _joined(pieces: list[PathPiece]) -> PathPiece:
     return PathPiece(at, np.concatenate([*samples, starts[-1:]]))
 
 
-def rounded(space: SearchSpace, states: States) -> list[PathPiece]:
-    """The team stops at a corner that cannot be rounded, and there its differential bases turn on the spot."""
-    formation = space.formation
+def rounded(space: SearchSpace, states: States) -> tuple[list[PathPiece], np.ndarray]:
+    """The team stops at a corner that cannot be rounded, and there its differential bases turn on the spot.
+
+    Returns the pieces, and the state in which they end: the last, but with those bases heading as they arrive.
+    """
+    coordinates = space.coordinates
+    if len(states) == 1:
+        return [], states[0]
     edges = [space.edge(a, b) for a, b in itertools.pairwise(states)]
     last = edges[-1]
-    pieces = spin(formation, states[0], formation.headings(states[0]), edges[0].headings(0.0))
+    pieces = spin(coordinates, states[0], coordinates.headings(states[0]), edges[0].headings(0.0))
     run: list[PathPiece] = []  # since the last stop
     used = 0.0  # of the edge, by the rounding before it
     for corner, (edge, following) in zip(states[1:], itertools.pairwise(edges)):
@@ -73,7 +78,7 @@ def rounded(space: SearchSpace, states: States) -> list[PathPiece]:
         bend = _rounding(space, edge, following, min(behind, ahead))
         if bend is None:
             pieces.append(_joined([*run, edge.piece(used)]))
-            pieces += spin(formation, corner, edge.headings(edge.length), following.headings(0.0))
+            pieces += spin(coordinates, corner, edge.headings(edge.length), following.headings(0.0))
             run = []
             used = 0.0
         else:
@@ -81,6 +86,4 @@ def rounded(space: SearchSpace, states: States) -> list[PathPiece]:
             run += [edge.piece(used, edge.length - radius), bend.piece()]
             used = radius
     pieces.append(_joined([*run, last.piece(used)]))
-    if formation.leader is not None:
-        pieces += spin(formation, states[-1], last.headings(last.length), formation.headings(states[-1]))
-    return pieces
+    return pieces, coordinates.turned(states[-1], last.headings(last.length))

@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coop.planning.failure import TimeBudget
+from coop.planning.paths.coordinates import PLANAR, TILTS
 from coop.planning.paths.driving import line, velocities
-from coop.planning.paths.formation import TILTS, YAW
 from coop.planning.search.space import NO_LENGTH, SearchSpace, States
 from coop.planning.search.validity import PAD
 
-WORK = 7000  # poses that it may look at
 MOST_TRIES = 1500  # changes that it may think of
 ROOMY = 3 * PAD  # kept by a change that only gains a little
 SHORTEST_LEG = 1e-3  # m
@@ -45,18 +43,18 @@ class _Change(NamedTuple):
 class _PathCost:
     """A stand-in for a path's time: its length, and more for its corners."""
 
-    def __init__(self, space: SearchSpace) -> None:
+    def __init__(self, space: SearchSpace, start: np.ndarray) -> None:
         self._space = space
         self._legs: dict[bytes, _Leg] = {}
-        self._facing = np.exp(1j * space.formation.headings(space.formation.start))
+        self._facing = np.exp(1j * space.coordinates.headings(start))
 
     def _leg(self, a: np.ndarray, b: np.ndarray) -> _Leg:
         key = a.tobytes() + b.tobytes()
         if key not in self._legs:
             space = self._space
             length = max(space.distance(a, b), NO_LENGTH)
-            setting_out = velocities(space.formation, line(a, b, length), 0.0)
-            arriving = velocities(space.formation, line(a, b, length), length)
+            setting_out = velocities(space.coordinates, line(a, b, length), 0.0)
+            arriving = velocities(space.coordinates, line(a, b, length), length)
             cost = length + ROLLING_TURN * TURN_COST * _turn(setting_out, arriving)
             self._legs[key] = _Leg(cost, (b - a) * space.scale / length, setting_out, arriving)
         return self._legs[key]
@@ -121,7 +119,7 @@ def _random_change(space: SearchSpace, states: States, random: np.random.Generat
         return _Change(k - 1, k + 1, [x + slide * (neighbour - x)])
     # Nudge it, in the plane and in the coordinates that the path uses
     used = np.ptp(states, axis=0) > 1e-9
-    used[[0, 1, YAW]] = True
+    used[PLANAR] = not space.coordinates.stands
     size = LONGEST_NUDGE * 0.1 ** random.random()
     return _Change(k - 1, k + 1, [x + size * random.normal(size=len(x)) * used / space.scale], ROOMY)
 
@@ -131,10 +129,13 @@ def _is_free(space: SearchSpace, states: States, pad: float) -> bool:
     return all(space.distance(a, b) > SHORTEST_LEG and space.connects(a, b, pad) for a, b in legs)
 
 
-def shorten(space: SearchSpace, states: States, random: np.random.Generator, clock: TimeBudget) -> States:
+def shorten(space: SearchSpace, states: States, random: np.random.Generator, most_work: float) -> States:
+    budget = space.checker.budget
     states = _without_detours(space, states)
-    began = space.checker.samples
-    cost = _PathCost(space)
+    if len(states) <= 2:
+        return states
+    began = budget.work
+    cost = _PathCost(space, states[0])
     least = cost(states)
     blocked = set()
     for _ in range(MOST_TRIES):
@@ -151,8 +152,8 @@ def shorten(space: SearchSpace, states: States, random: np.random.Generator, clo
             least = cost(changed)
         else:
             blocked.add(key)
-        work = space.checker.samples - began
-        clock.report(work / WORK)
-        if work > WORK:
+        share = (budget.work - began) / most_work
+        budget.report(share)
+        if share > 1:
             break
     return states

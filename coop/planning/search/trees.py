@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from coop.errors import missing_extra
-from coop.planning.search.space import SearchSpace
+from coop.planning.search.space import SearchSpace, States
+from coop.planning.search.stages import Stage
 
 try:
     from ompl import base, geometric, util
@@ -15,21 +16,27 @@ except ImportError:
 
 RANGE = 1.5  # m: the longest edge,
 RANGE_SHARE = 0.2  # unless that is more than this share of the box's diagonal
+LAYER_SPACING = 0.3  # m: the length of each layer on OMPL's last axis
+APART = 1e-9  # m on that axis between the roots, so that two at one place are told apart
 
 
 class _StateMap:
-    """From OMPL's states to a SearchSpace's. `reached` has those that are joined to the start."""
+    """From OMPL's states to a SearchSpace's. OMPL's have the axes of the stage's box, and then the layer's.
 
-    def __init__(self, space: SearchSpace, free: np.ndarray) -> None:
+    `reached` has the states that are joined to a start.
+    """
+
+    def __init__(self, space: SearchSpace, stage: Stage) -> None:
         self.space = space
-        self.free = free
-        self.size = int(free.sum())
+        self.layers = stage.layers
+        self.box = stage.box
+        self.size = len(stage.box.low) + 1
         self.known: dict[tuple[float, ...], np.ndarray] = {}
         self.verdicts: dict[bytes, bool] = {}
-        self.reached = {space.formation.start.tobytes(): space.formation.start}
+        self.reached: dict[bytes, np.ndarray] = {}
 
-    def write(self, state: Any, x: np.ndarray) -> Any:
-        values = (x * self.space.scale)[self.free].tolist()
+    def write(self, state: Any, x: np.ndarray, layer: int) -> Any:
+        values = [*self.box.point(x).tolist(), (layer + 0.5) * LAYER_SPACING + APART * len(self.known)]
         state[0 : self.size] = values
         self.known[tuple(values)] = x
         return state
@@ -37,10 +44,20 @@ class _StateMap:
     def read(self, state: Any) -> np.ndarray:
         values = tuple(state[0 : self.size])
         if values not in self.known:
-            x = self.space.formation.start.copy()
-            x[self.free] = values / self.space.scale[self.free]
-            self.known[values] = self.space.passages.snap(x)
+            self.known[values] = self._sample(values)
         return self.known[values]
+
+    def _sample(self, values: tuple[float, ...]) -> np.ndarray:
+        """Near a gap, it is of the first layer that is known to pass there, beginning with its own."""
+        own = min(int(values[-1] / LAYER_SPACING), len(self.layers) - 1)
+        snapped = []
+        for layer in self.layers[own:] + self.layers[:own]:
+            x = self.box.state(np.array(values[:-1]), layer.posture, layer.passages.across)
+            x, passes = layer.passages.snap(x)
+            if passes:
+                return x
+            snapped.append(x)
+        return snapped[0]
 
     def is_free(self, state: Any) -> bool:
         x = self.read(state)
@@ -63,7 +80,7 @@ class _MotionValidator(base.MotionValidator):
         return True
 
 
-def _box(low: np.ndarray, high: np.ndarray) -> Any:
+def _box(low: list[float], high: list[float]) -> Any:
     bounds = base.RealVectorBounds(len(low))
     for k, (least, most) in enumerate(zip(low, high)):
         bounds.setLow(k, least)
@@ -74,15 +91,15 @@ def _box(low: np.ndarray, high: np.ndarray) -> Any:
 
 
 class Trees:
-    """From the start and from the goals, within `low` and `high`. They are kept from one `grow` to the next."""
+    """From the starts and from the goals, within a stage. They are kept from one `grow` to the next."""
 
-    def __init__(
-        self, space: SearchSpace, low: np.ndarray, high: np.ndarray, goals: list[np.ndarray], seed: int
-    ) -> None:
-        states = _StateMap(space, high > low)
+    def __init__(self, space: SearchSpace, stage: Stage, starts: States, goals: States, seed: int) -> None:
+        states = _StateMap(space, stage)
         self._states = states
         self.reached = states.reached
-        box = _box((low * space.scale)[states.free], (high * space.scale)[states.free])
+        self.reached.update((x.tobytes(), x) for x in starts)
+        corners = [stage.box.low, stage.box.high, *map(stage.box.point, starts + goals)]
+        box = _box([*np.min(corners, axis=0), 0.0], [*np.max(corners, axis=0), len(stage.layers) * LAYER_SPACING])
         util.setLogLevel(util.LOG_NONE)
         util.RNG.setSeed(seed)
 
@@ -96,9 +113,10 @@ class Trees:
 
         self._problem = base.ProblemDefinition(information)
         goal = base.GoalStates(information)
-        self._problem.addStartState(states.write(information.allocState(), space.formation.start))
+        for x in starts:
+            self._problem.addStartState(states.write(information.allocState(), x, 0))
         for x in goals:
-            goal.addState(states.write(information.allocState(), x))
+            goal.addState(states.write(information.allocState(), x, len(stage.layers) - 1))
         self._problem.setGoal(goal)
 
         self._planner = geometric.RRTConnect(information)

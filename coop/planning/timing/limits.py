@@ -265,7 +265,7 @@ class Assumed(TimingLimit):
 
     def rows(self, loads: Loads) -> Iterator[LimitRows]:
         team = self.team
-        sliding = np.concatenate([robot.sliding for robot in team.robots])
+        sliding = team.sliding
         has_speed = np.isfinite(team.speed_limit)
         for robot, at in self._bases():
             limits = robot.base.limits

@@ -3,6 +3,7 @@
 q̇ = q′ ṡ,     q̈ = q′ s̈ + q″ ṡ²,     τ = M̄ q̈ + C̄ q̇ + Ḡ + Jᵀ F
 """
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -69,11 +70,18 @@ class InverseDynamics:
         team = model.team
         plant = model.parameters.plant
         self.team = team
+        self.is_loaded = team.body is not None
         self._sharing = LoadSharing(model)
         self._robots = with_motors(team.robots, team.slices, plant.drives, rigid=True)
         self._viscous = plant.viscous_friction + np.concatenate([robot.damping for robot in team.robots])
         self._coulomb = plant.coulomb_friction + team.unsimulated_friction
         self._stiffness, self._preload = np.hstack([robot.springs for robot in team.robots])
+
+    def empty_handed(self) -> "InverseDynamics":
+        """Of the same robots while they bear nothing."""
+        dynamics = copy.copy(self)
+        dynamics.is_loaded = False
+        return dynamics
 
     def along(self, segment: Segment, s: np.ndarray) -> Loads:
         return self._loads(*(segment(s, order) for order in range(3)))
@@ -94,7 +102,7 @@ class InverseDynamics:
         wrench = np.zeros((4, count, len(team.grasp_names), 6))
         borne = np.zeros((3, count, len(team.grasp_names), 3))
         planes = []
-        if team.body is not None:
+        if self.is_loaded:
             needed = self._object_wrench(rotation, y[:, POSE], slope[:, POSE], bend[:, POSE])
             for k in range(count):
                 self._sharing.turn(rotation[k])
@@ -113,7 +121,7 @@ class InverseDynamics:
         torque[2] += self._stiffness * q - self._preload
 
         squeeze = None
-        if self._sharing.automatic:
+        if self.is_loaded and self._sharing.automatic:
             tangents = np.stack(planes, axis=-1)
             squeeze = Squeeze(tangents - tangents[0], torque[3], wrench[3], support[3])
         return Loads(
@@ -127,7 +135,7 @@ class InverseDynamics:
             wrench=wrench[:3],
             borne=borne,
             support=support[:3],
-            cones=self._sharing.cones,
+            cones=self._sharing.cones if self.is_loaded else [],
             squeeze=squeeze,
         )
 

@@ -1,4 +1,12 @@
-"""What a robot's file says of its own base: its wheels, where the floor is, and what it stands on."""
+"""What a robot's file says of its own base: its wheels, where the floor is, and what it stands on.
+
+Wheels are two or more joints that turn freely about horizontal axes near the floor, and whose links are round or named
+as wheels. If there are none, fixed links that are both round and so named count. The largest wheels that do not swivel
+are the driven ones. A wheel's radius is that of its cylinder or sphere, or for a mesh the height of its axle.
+
+The footprint is the polygon of the wheels. If they lie on one line the casters are added, or with no casters everything
+within 1 cm of the floor. Failing that it is the base's outline, with a warning.
+"""
 
 import math
 import re

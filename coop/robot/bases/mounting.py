@@ -1,4 +1,11 @@
-"""Putting a robot together: a file's own x, y and yaw joints become its base, and an arm is fixed on a base's file."""
+"""Putting a robot together: a file's own x, y and yaw joints become its base, and an arm is fixed on a base's file.
+
+Leading slides are a gantry, and stay joints of the arm, if two of these hold: the links between them weigh over 5 % of
+the robot; one travels under 4 m; the scenario gives `base.mass`.
+
+A planar or floating joint has one <limit>. Its velocity and effort bound magnitudes in the plane, and its range and
+friction hold along each of x and y.
+"""
 
 import dataclasses
 import math

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+from coop.wording import counted
+
 
 def listed(names: Iterable[str], most: int = 4) -> str:
     """Each once, and a count in the place of the rest."""
@@ -25,4 +27,4 @@ def missing_meshes(uris: Iterable[str]) -> list[str]:
     if not missing:
         return []
     advice = "the dynamics do not need them; `packages` in the scenario says where a package is"
-    return [f"{len(missing)} mesh file(s) not found, such as {missing[0]} ({advice})"]
+    return [f"{counted(len(missing), 'mesh file')} not found, such as {missing[0]} ({advice})"]

@@ -103,6 +103,7 @@ class Softening(coop.Controller):
         return s.computed_torque(s.acceleration_for(-20 * s.error_rate - 100 * s.error * (1 - (s.error / 0.2) ** 2)))
 
 
+@pytest.mark.no_cover
 def test_a_sweep_finds_a_known_region_of_attraction(tmp_path):
     changes = {"duration": 2.0, "reference": {}, "controller": {"type": f"{__file__}:Softening"}}
     starts = [-0.21, -0.19, -0.1, 0.0, 0.15, 0.19, 0.21, 2.0]

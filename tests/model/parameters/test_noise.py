@@ -22,6 +22,7 @@ def pair(noise):
     return coop.load_scenario({"duration": 10.0, "robots": robots, **tables})
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize(
     ("given", "expected"),
     [

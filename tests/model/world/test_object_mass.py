@@ -79,6 +79,7 @@ def test_a_sweep_follows_the_scale_and_a_draw_is_hidden_from_the_law():
     assert_allclose(believed.inertia, OWN, atol=1e-6)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_result_of_release_0_2_repeats_with_its_box_at_the_origin():
     folder = ROOT / "tests/stored/0.2/mesh_object"
     result = coop.load_result(folder)

@@ -86,7 +86,7 @@ def test_a_result_is_drawn_and_runs_again_without_its_sites_files(carry, tmp_pat
         subject += "/wall::link"
     result = glide(carry, site)
     assert clearance(result, subject) == pytest.approx(2.25 - NOSE - 1.0, rel=0.1)
-    (part,) = build_scene(result, np.array([0])).obstacles
+    part = build_scene(result, np.array([0])).obstacles[0]
     assert part.vertices[:, 1].min() == pytest.approx(2.25)
     result.save(tmp_path / "out")
     shutil.rmtree(folder)
@@ -152,6 +152,7 @@ def test_the_file_of_one_model_is_taken_as_static(carry, tmp_path):
     assert [each.name for each in coop.Team(carry.replace({"obstacles": [site]})).obstacles] == ["site/shelf::link"]
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_the_object_still_meets_what_is_low():
     mat = {"name": "mat", "size": [1, 1, 0.01], "position": [0, 0, 0.005]}
     changes = {"plant.contact": False, "simulation.judge": True}

@@ -163,6 +163,7 @@ def test_the_place_of_an_arm_is_assumed_aloud_or_refused(tmp_path):
         coop.derive("rr", changes={"base.model": rover})
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_tip_margin_is_to_the_wheels(tmp_path):
     """At rest, the centre of pressure is under the centre of mass."""
     scenario = alone(ur5(base={"model": vehicles.rover(tmp_path), "pose": [1.0, 2.0, 0.7]}), {"duration": 0.02})

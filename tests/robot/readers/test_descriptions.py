@@ -144,6 +144,7 @@ def test_mjcf_equals_mujoco(tmp_path):
     assert "gone.stl" in team.warnings[0]
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_panda_pair_carries(carry):
     panda = {
         "model": ROBOT_DATA / "panda_description/urdf/panda.urdf",

@@ -32,6 +32,7 @@ def alone(path, **keys):
     return coop.load_scenario({"duration": 1, "robots": [{"model": path, "base": {"type": "fixed"}, **keys}]})
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize(
     ("name", "angles"), [("inactive", [1.773, 0.646]), ("lock", [1.899]), ("spring", [0.444]), ("actarm", [0.776])]
 )

@@ -49,6 +49,7 @@ def pendulum(tmp_path, in_joint="", in_link="", version="1.9"):
     return read_description(write(tmp_path / "r.sdf", body, version))
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_link_that_is_offset_from_its_joint_is_held_and_its_result_runs_again(tmp_path):
     shutil.copytree(ARM, tmp_path / "in")
     result = coop.simulate(coop.load_scenario(tmp_path / "in/s.toml", {"simulation.judge": False}))

@@ -171,7 +171,7 @@ def test_the_printed_table_starts_clear_of_limits_and_singularities(tmp_path, ca
 
 
 def test_every_argument_with_no_default_and_every_lost_include_is_named(tmp_path):
-    with pytest.raises(coop.InputError, match=r"needs the argument\(s\) a, b;"):
+    with pytest.raises(coop.InputError, match=r"needs a value for a, b;"):
         read(tmp_path, XACRO.format("r", '<link name="$(arg a)"/><link name="x$(arg b)"/>'), "r.xacro")
     includes = '<xacro:include filename="hand.xacro" optional="true"/><xacro:include filename="parts/*.xacro"/>'
     first, second = read(tmp_path, XACRO.format("r", includes + '<link name="a"/>'), "r.xacro").warnings

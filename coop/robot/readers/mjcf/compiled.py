@@ -12,6 +12,7 @@ from coop.errors import InputError, missing_extra
 from coop.formats.resources import depend_on
 from coop.robot.readers.mjcf.enums import JOINT_WRAP, InertiaFromGeoms
 from coop.robot.readers.wording import listed
+from coop.wording import counted
 
 SPECK = 1e-4  # m: the radius of the sphere that stands for a missing mesh
 NO_MASS = 1e-14  # what a massless body is given, since MuJoCo refuses one that moves
@@ -180,7 +181,8 @@ def _do_without_missing_meshes(spec: Any, path: Path, needed: list[str]) -> tupl
         if not states_mass:
             geom.mass = 0.0
     example = next(iter(missing.values()))
-    return [f"{len(missing)} mesh file(s) not found, such as {example} ({_consequence(lost, points)})"], unweighed
+    how_many = counted(len(missing), "mesh file")
+    return [f"{how_many} not found, such as {example} ({_consequence(lost, points)})"], unweighed
 
 
 def _consequence(lost: list[str], points: list[str]) -> str:

@@ -1,4 +1,11 @@
-"""What stands still in an SDF world, as a Description: a link for each of its links, fixed to the world."""
+"""What stands still in an SDF world, as a Description: a link for each of its links, fixed to the world.
+
+That is the static models, and the links that fixed joints tie to them or to the world. A saved <state> gives their
+poses and scales. A ground plane is the floor, any other plane is a plate of its `size`, and a <submesh> is the whole
+mesh, with a warning. Other models, models with no <collision>, actors, populations and roads are left out, with a
+warning. A missing include or collision mesh, a heightmap or a polyline is refused, since nothing would keep clear of
+it. Gazebo's sun and ground plane need not be found.
+"""
 
 import dataclasses
 import xml.etree.ElementTree as ET

@@ -1,4 +1,8 @@
-"""Finding ROS packages and the files in them, with no ROS installed."""
+"""Finding ROS packages and the files in them, with no ROS installed.
+
+A package is known by the name in its package.xml, or else by its folder's. A missing file is never replaced by one of
+the same name from another package. A missing package is an error only if an include or a YAML file is needed from it.
+"""
 
 import contextlib
 import itertools

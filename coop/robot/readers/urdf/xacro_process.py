@@ -87,7 +87,7 @@ def _choices(path: Path, given: dict[str, str], failed: _Attempt) -> dict[str, l
 
 def _explain(path: Path, given: dict[str, str], failed: _Attempt) -> str:
     if failed.needed:
-        return f"it needs the argument(s) {', '.join(failed.needed)}; {ADVICE}"
+        return f"it needs a value for {', '.join(failed.needed)}; {ADVICE}"
     if absent := _ABSENT.search(failed.missing_file):
         where = f'packages = {{ {absent[1]} = "its folder" }} in a scenario, or --package FOLDER to coop list'
         return f"the package {absent[1]!r} is not found; give {where}"
