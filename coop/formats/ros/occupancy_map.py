@@ -1,4 +1,12 @@
-"""A ROS occupancy map: a YAML file and the image that it names, read by the rules of map_server."""
+"""A ROS occupancy map: a YAML file and the image that it names, read by the rules of map_server.
+
+The YAML file has `image`, `resolution`, `origin`, `negate`, `occupied_thresh`, `free_thresh` and any `mode`. The image
+is a PGM, PNG, BMP, JPEG, TIFF or GIF, and `origin` is the x, y and yaw of its lower left corner.
+
+A pixel whose colours have the mean x, from 0 to 255, is occupied with the probability p = 1 − x/255; under `negate`,
+x/255; and in the mode `raw`, x/100. Its cell is occupied if p ≥ `occupied_thresh`, and free if p ≤ `free_thresh`. Any
+other cell is unknown, as is one with a raw x over 100 or a pixel that is not opaque.
+"""
 
 import enum
 import io
