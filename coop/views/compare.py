@@ -23,10 +23,10 @@ def plot_comparison(comparison: Comparison, quantity: str = "position_error", ax
         The axes that it drew on.
 
     Raises:
-        InputError: The runs have no such quantity, or the comparison is on random draws.
+        InputError: The runs have no such quantity, or the comparison is on random samples.
     """
     if comparison.random:
-        raise InputError("a comparison on random draws keeps no runs in time; draw it with plot_boxes")
+        raise InputError("a comparison on random samples keeps no runs in time; draw it with plot_boxes")
     charts = overlay_charts(comparison)
     if not charts:  # every law failed
         return draw(Chart(quantity, "", [Subplot([])], size=OVERLAY_SIZE), ax)

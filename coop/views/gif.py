@@ -12,23 +12,20 @@ from coop.errors import InputError
 from coop.result import Result
 from coop.views.common.colours import ALARM, INK
 from coop.views.common.motion import team_of
-from coop.views.scene.animation import Animation, build_scene, frames_within
-from coop.views.scene.camera import Camera, following, framing
+from coop.views.scene.animation import build_scene, frames_within
+from coop.views.scene.palette import in_one_palette
 from coop.views.scene.raster import Painter
+from coop.views.scene.shots import run_cameras, still_camera
 
 GIF_SIZE = (720, 450)  # pixels
 PICTURE_SIZE = (1440, 810)
-PICTURE_FILL = 0.92  # of its width or height
-PICTURE_POSES = 500  # for each joint: enough of the motion to size the floor
+PICTURE_POSES = 500  # for each joint: enough of the motion to size the rails of prismatic joints
 
 # Seconds of playing.
 FRAME_TIME = 0.06  # a GIF counts in hundredths
 LAST_FRAME_TIME = 1.0
 SHORTEST_GIF = 1.0
 LONGEST_GIF = 12.0
-
-FOLLOW_BEYOND = 4.0  # the camera follows a team that would otherwise look this many times smaller
-PALETTE_FRAMES = 5
 
 
 def write_gif(result: Result, path: str | os.PathLike[str]) -> None:
@@ -45,8 +42,7 @@ def write_gif(result: Result, path: str | os.PathLike[str]) -> None:
     """
     with folders.single_file(path) as scratch, scratch.open("wb") as file:
         frames, milliseconds = _gif_frames(result)
-        palette = _common_palette(frames)
-        first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+        first, *rest = in_one_palette(frames)
         first.save(file, "GIF", save_all=True, append_images=rest, duration=milliseconds if rest else 0, loop=0)
 
 
@@ -72,8 +68,7 @@ def write_picture(result: Result, path: str | os.PathLike[str], t: float | None 
     frame = int(np.searchsorted(samples, sample))
 
     width, height = PICTURE_SIZE
-    in_view = scene.extent if result.scenario.obstacles else scene.outline[frame]
-    image = Painter(scene, PICTURE_SIZE).paint(frame, framing(in_view, width / height, PICTURE_FILL))
+    image = Painter(scene, PICTURE_SIZE).paint(frame, still_camera(scene, frame, width / height))
     _add_clock(image, result, sample)
     with folders.single_file(path) as scratch:
         image.save(scratch, "PNG")
@@ -91,8 +86,9 @@ def _gif_frames(result: Result) -> tuple[list[Image.Image], list[int]]:
 
     scene = build_scene(result, samples)
     painter = Painter(scene, GIF_SIZE)
+    width, height = GIF_SIZE
     frames = []
-    for k, camera in enumerate(_cameras(scene)):
+    for k, camera in enumerate(run_cameras(scene, width / height)):
         image = painter.paint(k, camera)
         _add_clock(image, result, samples[k], speed)
         frames.append(image)
@@ -101,16 +97,6 @@ def _gif_frames(result: Result) -> tuple[list[Image.Image], list[int]]:
 
 def _nearest_samples(result: Result, times: np.ndarray) -> np.ndarray:
     return np.interp(times, result.t, np.arange(len(result.t))).round().astype(int)
-
-
-def _cameras(scene: Animation) -> list[Camera]:
-    """One for each frame."""
-    width, height = GIF_SIZE
-    whole = framing(scene.extent, width / height)
-    near, shifts = following(scene.outline, width / height)
-    if whole.distance < FOLLOW_BEYOND * near.distance:
-        return [whole] * len(scene.t)
-    return [Camera(near.target + shift, near.distance) for shift in shifts]
 
 
 def _add_clock(image: Image.Image, result: Result, sample: int, note: str = "") -> None:
@@ -123,10 +109,3 @@ def _add_clock(image: Image.Image, result: Result, sample: int, note: str = "") 
     size = image.height // 30
     font = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), size)
     ImageDraw.Draw(image).text((size, 0.7 * size), text, colour, font)
-
-
-def _common_palette(frames: list[Image.Image]) -> Image.Image:
-    """One for all the frames, so that colours do not flicker."""
-    chosen = np.linspace(0, len(frames) - 1, PALETTE_FRAMES).astype(int)
-    strip = Image.fromarray(np.vstack([np.asarray(frames[k]) for k in chosen]))
-    return strip.quantize(255, Image.Quantize.MAXCOVERAGE)

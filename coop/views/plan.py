@@ -13,7 +13,8 @@ def plot_plan(plan: Plan) -> np.ndarray:
         plan: From `coop.plan`.
 
     Returns:
-        Three axes: the motion from above (m), the speeds against time, and the limit that binds at each time.
+        Three axes: the motion from above (m) with its tightest places, the speeds against time, and the limit that
+        binds at each time.
 
     Raises:
         InputError: No plan was found.

@@ -64,7 +64,7 @@ def plot_error(result: Result, ax: Any = None) -> Any:
 
 
 def plot_torques(result: Result, ax: Any = None) -> Any:
-    """Plot the torque (N m) or force (N) on each coordinate. A base's are in world axes.
+    """Plot the torque (N·m) or force (N) on each coordinate. A base's are in world axes.
 
     Args:
         result: A run, from `coop.simulate` or `coop.load_result`.
@@ -80,7 +80,7 @@ def plot_torques(result: Result, ax: Any = None) -> Any:
 
 
 def plot_wrenches(result: Result, ax: Any = None) -> Any:
-    """Plot the force (N) and moment (N m) of each grasp on the object, in world axes.
+    """Plot the force (N) and moment (N·m) of each grasp on the object, in world axes.
 
     Args:
         result: A run, from `coop.simulate` or `coop.load_result`.
@@ -97,7 +97,7 @@ def plot_wrenches(result: Result, ax: Any = None) -> Any:
 
 
 def plot_internal_wrenches(result: Result, ax: Any = None) -> Any:
-    """Plot the part of each grasp's force (N) and moment (N m) that does not move the object, in world axes.
+    """Plot the part of each grasp's force (N) and moment (N·m) that does not move the object, in world axes.
 
     Args:
         result: A run, from `coop.simulate` or `coop.load_result`.
@@ -143,7 +143,7 @@ def plot_signals(result: Result, ax: Any = None) -> Any:
 
 
 def plot_wheel_torques(result: Result, ax: Any = None) -> Any:
-    """Plot the torques (N m) on the left and right wheels of each differential base.
+    """Plot the torques (N·m) on the left and right wheels of each differential base.
 
     Args:
         result: A run, from `coop.simulate` or `coop.load_result`.

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from coop import folders
 from coop.result import Result
-from coop.views.pages.notebook import result_frame
 from coop.views.pages.run import run_page, write_run_page
 
 
@@ -40,4 +39,6 @@ def notebook_html(result: Result) -> str:
     Raises:
         InputError: The run has no samples, or its robot files cannot be read.
     """
+    from coop.views.pages.notebook import result_frame  # which loads every study's page
+
     return result_frame(result)

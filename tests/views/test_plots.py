@@ -18,7 +18,7 @@ from tests.views.runs import altered, run
 def test_plots_show_the_arrays_with_units_and_each_robots_colour():
     result = run("panel_three")
     axes = plots.plot_torques(result)
-    assert [ax.get_title("left") for ax in axes[1:4]] == ["base_y (N)", "base_yaw (N m)", "joint_1 (N m)"]
+    assert [ax.get_title("left") for ax in axes[1:4]] == ["base_y (N)", "base_yaw (N·m)", "joint_1 (N·m)"]
     for i, line in enumerate(axes[4].lines):
         assert np.array_equal(line.get_ydata(), result.tau[:, 9 * i + 4])
         assert line.get_color() == robot_colour(i, 3)

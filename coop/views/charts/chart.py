@@ -1,7 +1,7 @@
 """What a plot shows, apart from how it is drawn. `static` draws a Chart with Matplotlib, and a page with Plotly.
 
-A Chart has Subplots, and a Subplot has two axes and a list of marks. All text here is plain: each of the two libraries
-needs it escaped in its own way.
+A Chart has Subplots, and a Subplot has two axes and a list of marks. All text here is plain, but for the subscripts of
+common/symbols.py: each of the two libraries needs it escaped in its own way.
 """
 
 import math
@@ -14,8 +14,10 @@ import numpy as np
 from coop.views.common.colours import INK, Dash
 
 BUCKETS = 800  # intervals that a long curve is thinned to: about one to a pixel
+MOST_KEYED_EVENTS = 10  # that a picture numbers, and lists under its plots
 
 Side = Literal["x", "y"]
+LegendPlace = Literal["shared", "inside", "above", "beside", "none"]  # in a static figure
 Marker = Literal["", "o", "x", "s", "^", "+", "D", ".", "*"]
 
 
@@ -29,7 +31,6 @@ class ChartAxis:
     names: Sequence[str] = ()  # the ticks' labels, if they are not numbers
     floor: float = -math.inf  # lower values are drawn here
     least_span: float = 0.0  # of its range, however far time is zoomed
-    tex: str = ""  # the label in Matplotlib's mathematics, never from a user's text
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,15 +128,25 @@ class Text:
 Mark = Line | Cells | Dots | Rule | Band | Polygons | Text
 
 
+@dataclass(frozen=True)
+class Zero:
+    """Says that all of a subplot's values are within `bound` of zero."""
+
+    name: str
+    bound: float
+    unit: str
+
+
 @dataclass(frozen=True, eq=False)
 class Subplot:
     marks: Sequence[Mark]
     x: ChartAxis = field(default_factory=ChartAxis)
     y: ChartAxis = field(default_factory=ChartAxis)
     title: str = ""
-    legend: Literal["shared", "inside", "above", "beside", "none"] = "inside"  # where a static figure has it
+    legend: LegendPlace = "inside"
     legend_title: str = ""
     equal: bool = False  # a metre is as long in x as in y
+    zero: Zero | None = None
 
 
 @dataclass(frozen=True)
@@ -145,6 +156,7 @@ class EventMarker:
     time: float
     number: str
     colour: str
+    text: str
 
 
 @dataclass(frozen=True, eq=False)

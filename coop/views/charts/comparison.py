@@ -1,33 +1,37 @@
-"""The charts of a comparison: overlaid curves for single runs, and box plots and failure rates for random draws."""
+"""The charts of a comparison: overlaid curves for single runs, and box plots and failure rates for random samples."""
 
 import numpy as np
 
 from coop.result import Result
 from coop.studies.comparison.statistics import Estimate, rate
 from coop.studies.comparison.study import Comparison, MonteCarlo
+from coop.studies.rows.metrics import error_noise, metric_noise, name_of, unit_of
 from coop.views.charts import scales
-from coop.views.charts.chart import Chart, ChartAxis, Line, Mark, Marker, Polygons, Subplot
+from coop.views.charts.chart import Chart, ChartAxis, Line, Mark, Marker, Polygons, Subplot, Zero
+from coop.views.charts.zeros import zero_if_within
 from coop.views.common.colours import ALARM, BLUE, INK, series_colour, series_dash
-from coop.views.common.metrics import error_noise, metric_label, metric_noise, metric_title
+from coop.views.common.metrics import ZERO_LOAD, metric_label, metric_title
 from coop.views.common.motion import magnitude, team_of
 from coop.views.common.wording import abridge
 
 OVERLAY_SIZE = (7.5, 3.4)  # inches
-ERROR_LABELS = {
-    "position_error": "position error (m)",
-    "orientation_error": "orientation error (rad)",
-    "joint_error": "largest joint error (rad or m)",
+ERRORS = {
+    "position_error": ("position error", "m"),
+    "orientation_error": ("orientation error", "rad"),
+    "joint_error": ("largest joint error", ""),  # its unit depends on the joints
 }
-LOAD_LABELS = {
-    "torque": "largest arm torque (N·m)",
-    "arm_force": "largest force on a slide (N)",
-    "base_force": "largest base force (N)",
-    "base_torque": "largest base torque (N·m)",
-    "internal_force": "largest internal force (N)",
+LOADS = {
+    "torque": ("largest arm torque", "N·m"),
+    "arm_force": ("largest force on a slide", "N"),
+    "base_force": ("largest base force", "N"),
+    "base_torque": ("largest base torque", "N·m"),
+    "internal_force": ("largest internal force", "N"),
 }
 
+LEAST_LOAD_SPAN = 1.0  # N or N·m, of an axis
+LEAST_PLOTTED_LOAD = 0.01  # on a logarithmic axis
 LOG_RATIO = 30.0  # a metric whose values differ by more than this gets a logarithmic axis
-MOST_DOTS = 200  # with more draws, only those beyond the whiskers are dots
+MOST_DOTS = 200  # with more samples, only those beyond the whiskers are dots
 WHISKER_REACH = 1.5  # interquartile ranges beyond the box, as Tukey has it
 GOLDEN_RATIO = 0.618034  # its multiples spread evenly, modulo 1
 # In units of the distance between two laws' rows:
@@ -52,20 +56,35 @@ def _overlay_chart(comparison: Comparison, quantity: str, lines: list[Line]) -> 
     values = scales.shown_values(lines)
     marks: list[Mark] = list(lines)
     note = ""
-    if quantity in ERROR_LABELS:
-        label = ERROR_LABELS[quantity]
+    name, unit = (ERRORS | LOADS)[quantity]
+    if quantity == "joint_error":
+        unit = unit_of("max_error", comparison.scenario)
+    label = f"{name} ({unit})"
+    if quantity in ERRORS:
         noise = error_noise(comparison.scenario)
+        zero = zero_if_within(lines, noise, name, unit)
         y = scales.magnitude_axis(values, noise, label)
-        if scales.hides_noise(values, noise):
+        if not zero and scales.hides_noise(values, noise):
             marks += scales.noise_band(y)
-            note = scales.noise_note([f"{noise:.0e}"])
+            note = scales.noise_note([f"{noise:.0e} {unit}"])
     else:
-        label = LOAD_LABELS[quantity]
-        top = max((1 + scales.MARGIN) * values.max(initial=0), 1.0)
-        y = ChartAxis(label, limits=(0, top), least_span=1e-3)
+        zero = zero_if_within(lines, ZERO_LOAD, name, unit)
+        y = _load_axis(lines, label)
     x = scales.time_axis(max(line.x[-1] for line in lines), comparison.scenario.duration)
-    title = label.partition(" (")[0].capitalize()
-    return Chart(quantity, title, [Subplot(marks, x, y, legend="beside")], size=OVERLAY_SIZE, timed=True, note=note)
+    subplot = Subplot(marks, x, y, legend="beside", zero=zero)
+    return Chart(quantity, name.capitalize(), [subplot], size=OVERLAY_SIZE, timed=True, note=note)
+
+
+def _load_axis(lines: list[Line], label: str) -> ChartAxis:
+    """It is logarithmic if a spike, or one law's loads, would press the rest flat."""
+    own_values = [values for line in lines if len(values := scales.shown_values([line]))]
+    peak = max((values.max() for values in own_values), default=0.0)
+    least_typical = min((float(np.median(values)) for values in own_values), default=0.0)
+    floor = max(least_typical / 10, LEAST_PLOTTED_LOAD)
+    if peak > scales.LOG_RATIO * max(least_typical, LEAST_LOAD_SPAN):
+        margin = (peak / floor) ** scales.MARGIN
+        return ChartAxis(label, "log", (floor / margin, peak * margin), floor=floor / margin)
+    return ChartAxis(label, limits=(0, max((1 + scales.MARGIN) * peak, LEAST_LOAD_SPAN)), least_span=1e-3)
 
 
 def _quantities(result: Result) -> dict[str, np.ndarray]:
@@ -112,8 +131,12 @@ def box_chart(study: MonteCarlo, metric: str) -> Chart:
     label = metric_label(metric, study.scenario)
     if metric == "growth_rate" and any(study.has_estimated_rates(law) for law in study.laws):
         label += ", with estimates"
-    x = scales.scatter_axis(np.array(shown), label, LOG_RATIO, metric_noise(metric, study.scenario))
-    return _chart_by_law(study, f"box_{metric}", metric_title(metric), marks, x, remarks)
+    noise = metric_noise(metric, study.scenario)
+    x = scales.scatter_axis(np.array(shown), label, LOG_RATIO, noise)
+    zero = None
+    if shown and not any(remarks) and np.nanmax(np.abs(shown)) <= noise:
+        zero = Zero(f"{name_of(metric)} of every law", noise, unit_of(metric, study.scenario))
+    return _chart_by_law(study, f"box_{metric}", metric_title(metric), marks, x, remarks, zero)
 
 
 def failure_chart(study: MonteCarlo) -> Chart:
@@ -126,17 +149,23 @@ def failure_chart(study: MonteCarlo) -> Chart:
         lines += _interval(off_target, row, law, "off target", BLUE, "^", scale=100)
         lines += _interval(infeasible, row + RATE_SPACING, law, "not feasible", INK, "s", scale=100)
     most = max(line.x.max() for line in lines)
-    x = ChartAxis(f"% of the {len(study)} draws, with a 95 % interval", limits=(-0.03 * most, 1.03 * most))
+    x = ChartAxis(f"% of the {len(study)} samples, with a 95 % interval", limits=(-0.03 * most, 1.03 * most))
     return _chart_by_law(study, "failure_rates", "Failures", list(lines), x, remarks=[""] * len(study.laws))
 
 
 def _chart_by_law(
-    study: MonteCarlo, name: str, title: str, marks: list[Mark], x: ChartAxis, remarks: list[str]
+    study: MonteCarlo,
+    name: str,
+    title: str,
+    marks: list[Mark],
+    x: ChartAxis,
+    remarks: list[str],
+    zero: Zero | None = None,
 ) -> Chart:
     """A row for each law, the first on top."""
     names = [abridge(study.marked(law)) + remark for law, remark in zip(study.laws, remarks)]
     y = ChartAxis(limits=(len(names) - 0.5, -0.5), ticks=list(range(len(names))), names=names)
-    return Chart(name, title, [Subplot(marks, x, y, legend="above")], size=(6.4, 1.3 + 0.5 * len(names)))
+    return Chart(name, title, [Subplot(marks, x, y, legend="above", zero=zero)], size=(6.4, 1.3 + 0.5 * len(names)))
 
 
 def _interval(

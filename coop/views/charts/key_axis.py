@@ -10,10 +10,9 @@ import numpy as np
 from coop.scenario.keys import format_value
 from coop.studies.sweeps.table import Sweep
 from coop.views.charts.chart import ChartAxis
+from coop.views.common.symbols import key_label
 from coop.views.common.wording import with_local_paths
 
-UNITS = {"controller.rate": " (Hz)", "controller.delay": " (s)", "object.mass": " (kg)"}
-SYMBOLS = {"controller.kp": "$K_p$ (controller.kp)", "controller.kd": "$K_d$ (controller.kd)"}
 DOT_MARGIN = 0.04  # of the span, at each end
 NARROWEST_TICKED_CELL = 0.13  # of the span: if no cell is narrower, each has a tick
 
@@ -70,7 +69,7 @@ class KeyAxis:
 
     def axis(self, cells: bool) -> ChartAxis:
         """For a map of cells, or else for dots."""
-        label = self.key + UNITS.get(self.key, "")
+        label = key_label(self.key)
         limits = self._limits(cells)
         if self.names:
             return ChartAxis(label, limits=limits, ticks=list(range(len(self.names))), names=self.names)
@@ -78,10 +77,9 @@ class KeyAxis:
         widths = np.abs(np.diff(self._as_shown(self.edges)))
         if cells and widths.min() > NARROWEST_TICKED_CELL * widths.sum():
             ticks = self.levels.tolist()
-        tex = SYMBOLS.get(self.key, "")
         if self.log and self.levels[0] < 0:
-            return ChartAxis(label, "symlog", limits, threshold=-limits[1] / 10, ticks=ticks, tex=tex)
-        return ChartAxis(label, "log" if self.log else "linear", limits, ticks=ticks, tex=tex)
+            return ChartAxis(label, "symlog", limits, threshold=-limits[1] / 10, ticks=ticks)
+        return ChartAxis(label, "log" if self.log else "linear", limits, ticks=ticks)
 
     def _limits(self, cells: bool) -> tuple[float, float]:
         """It ends with its cells, or else a little beyond its dots."""

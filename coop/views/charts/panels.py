@@ -9,18 +9,25 @@ import numpy as np
 
 from coop.result import Result
 from coop.views.charts import scales
-from coop.views.charts.chart import Band, Chart, EventMarker, Line, Mark, Rule, Subplot, lines_among
+from coop.views.charts.chart import Band, Chart, EventMarker, LegendPlace, Line, Mark, Rule, Subplot, lines_among
+from coop.views.charts.zeros import zero_if_within
 from coop.views.common.colours import ALARM, DASHES, MUTED
+from coop.views.common.metrics import ZERO_LOAD
 from coop.views.common.timeline import timeline
-from coop.views.common.wording import abridge
+from coop.views.common.wording import abridge, folder_remover
 
 MOST_EVENT_MARKERS = 40
+LONGEST_NAME = 34  # letters, of a panel
 
 # The least span of an axis, so that rounding noise is drawn flat.
-LEAST_SPAN_BY_UNIT = {"N": 1e-3, "N m": 1e-3}
+LEAST_SPAN_BY_UNIT = {"N": 1e-3, "N·m": 1e-3}
 LEAST_SPAN = 1e-6  # of any other unit
 LEAST_SPAN_WITHOUT_UNIT = 1e-12
 LEAST_RELATIVE_SPAN = 1e-4  # of the chart's largest value in the same unit
+
+# A signal that never exceeds this counts as zero. One without a unit has no known scale, and must be exactly zero.
+ZERO_BY_UNIT = {"N": ZERO_LOAD, "N·m": ZERO_LOAD, "": 0.0}
+ZERO = 1e-7  # of any other unit
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ class Panel:
 
     @property
     def heading(self) -> str:
-        name = abridge(self.name, 34)
+        name = abridge(self.name, LONGEST_NAME)
         return f"{name} ({self.unit})" if self.unit else name
 
 
@@ -55,13 +62,16 @@ def time_chart(result: Result, name: str, title: str, panels: list[Panel], colum
             y = scales.signed_axis(values, ended_early, _least_span(panel.unit, peaks[panel.unit]))
         else:
             y = scales.magnitude_axis(values, panel.noise)
+        bound = ZERO_BY_UNIT.get(panel.unit, ZERO) if panel.noise is None else panel.noise
+        zero = zero_if_within(own_lines, bound, abridge(panel.name, LONGEST_NAME), panel.unit)
         marks: list[Mark] = [*own_lines, *panel.bands]
-        if panel.noise and scales.hides_noise(values, panel.noise):
+        if panel.noise and not zero and scales.hides_noise(values, panel.noise):
             noise_floors.append(f"{panel.noise:.0e} {panel.unit}".strip())
             marks += scales.noise_band(y)
         if ended_early and len(result.t):
-            marks.append(Rule("x", result.t[-1], ALARM, width=2.0))
-        subplots.append(Subplot(marks, x, y, panel.heading, legend="inside" if panel.own_legend else "shared"))
+            marks.append(Rule("x", result.t[-1], ALARM, width=2.0, label=f"run {result.summary.status}"))
+        legend: LegendPlace = "inside" if panel.own_legend else "shared"
+        subplots.append(Subplot(marks, x, y, panel.heading, legend, zero=zero))
 
     if not note:
         note = scales.noise_note(noise_floors)
@@ -76,10 +86,12 @@ def _least_span(unit: str, peak: float) -> float:
 
 def _event_markers(result: Result) -> list[EventMarker]:
     """The first entries of the timeline, numbered by their places in it. The end has a line of its own."""
+    without_folders = folder_remover(result.scenario)
     markers = []
     for number, entry in enumerate(timeline(result)[:MOST_EVENT_MARKERS], start=1):
         if entry.kind != "end":
-            markers.append(EventMarker(entry.time, str(number), MUTED if entry.kind == "event" else ALARM))
+            colour = MUTED if entry.kind == "event" else ALARM
+            markers.append(EventMarker(entry.time, str(number), colour, without_folders(entry.text)))
     return markers
 
 

@@ -9,13 +9,16 @@ from scipy.spatial.transform import Rotation
 
 from coop.errors import InputError
 from coop.result import Result
+from coop.studies.rows.metrics import error_noise
 from coop.views.charts.chart import Band, Chart, Line
 from coop.views.charts.panels import Panel, time_chart
 from coop.views.common.colours import ALARM, DASHES, FAINT, INK, ORANGE, robot_colour, series_colour, series_dash
-from coop.views.common.metrics import error_noise
 from coop.views.common.motion import HUGE, desired_motion, magnitude, object_motion, team_of
 
-AXIS_COLOURS = ("#ee8866", "#bbcc33", "#9988dd")  # no robot's colour, and light enough for dashes to show on them
+# They are no robot's colours, and light enough for dashes to show on them.
+POSITION_COLOURS = {"x": "#ee8866", "y": "#bbcc33", "z": "#9988dd"}
+ANGLE_COLOURS = {"roll": "#e87fc0", "pitch": "#3dbb8f", "yaw": "#6fbfff"}
+
 MOST_ARM_PANELS = 18
 MOST_SIGNAL_CURVES = 64
 MOST_SIGNAL_LABELS = 12
@@ -33,8 +36,8 @@ def tracking(result: Result) -> Chart:
     whole_turns = np.round((angles[:1] - desired_angles[:1]) / math.tau)
     desired_angles += math.tau * whole_turns
 
-    position = _components(result, ("x", "y", "z"), actual.position, desired.position)
-    orientation = _components(result, ("roll", "pitch", "yaw"), angles, desired_angles)
+    position = _components(result, POSITION_COLOURS, actual.position, desired.position)
+    orientation = _components(result, ANGLE_COLOURS, angles, desired_angles)
     panels = [
         Panel("position", "m", position, own_legend=True),
         Panel("orientation", "rad", orientation, own_legend=True),
@@ -86,7 +89,7 @@ def torques(result: Result) -> Chart:
     def lines(i: int, column: int) -> list[Line]:
         return [_robot_line(result, i, result.tau[:, column])]
 
-    panels = _joint_panels(result, lines, revolute_unit="N m", prismatic_unit="N")
+    panels = _joint_panels(result, lines, revolute_unit="N·m", prismatic_unit="N")
     return time_chart(result, "torques", "Joint torques", panels, columns=3)
 
 
@@ -121,7 +124,7 @@ def wheel_torques(result: Result) -> Chart:
     panels = []
     for k, side in enumerate(("left", "right")):
         lines = [_robot_line(result, i, torque[:, i, k]) for i in wheeled]
-        panels.append(Panel(f"{side} wheel", "N m", lines))
+        panels.append(Panel(f"{side} wheel", "N·m", lines))
     return time_chart(result, "wheel_torques", "Wheel torques", panels, columns=2)
 
 
@@ -148,7 +151,7 @@ def grip(result: Result) -> Chart:
     cone_edge = Line(result.t, np.full_like(result.t, 100), ALARM, "the cone's edge", "--", width=0.9, guide=True)
     panels = [
         Panel("normal force", "N", lines(normal_force)),
-        Panel("share of the friction cone used", "%", [*lines(cone_percent), cone_edge, _zero_line(result)]),
+        Panel("friction cone used", "%", [*lines(cone_percent), cone_edge, _zero_line(result)]),
     ]
     if any(grasp.type == "friction" for grasp in grasps):
         panels.append(Panel("slip", "m", lines(result["slip"])))
@@ -252,12 +255,12 @@ def _zero_line(result: Result) -> Line:
     return Line(result.t, np.zeros_like(result.t), FAINT, width=0.8, guide=True)
 
 
-def _components(result: Result, labels: tuple[str, str, str], actual: np.ndarray, desired: np.ndarray) -> list[Line]:
+def _components(result: Result, colours: dict[str, str], actual: np.ndarray, desired: np.ndarray) -> list[Line]:
     """Three curves, and then their desired ones."""
     lines = []
-    for values, colour, label in zip(actual.T, AXIS_COLOURS, labels):
+    for values, (label, colour) in zip(actual.T, colours.items()):
         lines.append(Line(result.t, values, colour, label, width=2.2, rank=0))
-    for values, label in zip(desired.T, labels):
+    for values, label in zip(desired.T, colours):
         lines.append(_desired_line(result, values, label))
     return lines
 
@@ -336,7 +339,7 @@ def _grasp_lines(result: Result, values: np.ndarray) -> list[Line]:
 def _wrench_panels(result: Result, array: str, prefix: str, magnitudes: bool) -> list[Panel]:
     wrench = _required(result, array, "an [object]")
     panels = []
-    for kind, unit, vectors in (("force", "N", wrench[..., :3]), ("moment", "N m", wrench[..., 3:])):
+    for kind, unit, vectors in (("force", "N", wrench[..., :3]), ("moment", "N·m", wrench[..., 3:])):
         if magnitudes:
             panels.append(Panel(f"{prefix} {kind}", unit, _grasp_lines(result, magnitude(vectors))))
         else:

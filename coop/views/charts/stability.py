@@ -1,5 +1,6 @@
 """The charts of a linearisation: the poles, and the Bode plots."""
 
+import re
 import textwrap
 
 import numpy as np
@@ -26,6 +27,7 @@ POLE_MARKERS: dict[str, Marker] = {
     "actuator": "D",
     "effect": "*",
 }
+LOAD_NAME = re.compile(r"^(force|torque)_([xyz])$")  # on the object; a joint keeps its own name
 POLES_SIZE = (6.5, 4.2)  # inches
 LONGEST_LINEAR_AXIS = 50  # 1/s: beyond this, an axis of the poles is symlog
 UNSTABLE_OPACITY = 0.08  # of the shading where poles grow
@@ -122,7 +124,7 @@ def response_chart(linear: StateSpace) -> Chart:
     gains: list[Mark] = []
     phases: list[Mark] = []
     for i in np.flatnonzero(peaks > RIGID * peaks.max()).tolist():
-        style = (series_colour(i), linear.inputs[i], series_dash(i))
+        style = (series_colour(i), LOAD_NAME.sub(r"\1 \2", linear.inputs[i]), series_dash(i))
         gains.append(Line(omegas, _decibels(responses[i]), *style))
         phases.append(Line(omegas, np.degrees(np.unwrap(np.angle(responses[i]))), *style))
     heading = f"From a load to the motion along it (−error)\nat t = {linear.time:g} s, under continuous control"

@@ -14,13 +14,16 @@ from matplotlib.colors import to_hex
 from coop.analysis.prediction import closed_form_margin, has_poles, linearised_growth
 from coop.errors import InputError, choices
 from coop.scenario.scenario import Scenario
+from coop.studies.rows.metrics import error_noise, metric_noise
 from coop.studies.sweeps.table import Sweep
 from coop.views.charts import scales
 from coop.views.charts.chart import Cells, Chart, ChartAxis, ColourScale, Dots, Line, Mark, Marker, Rule, Subplot
 from coop.views.charts.key_axis import KeyAxis
 from coop.views.common.colours import BLUE, GREY, INK, ORANGE, PURPLE, SKY_BLUE, VERMILION, Dash
-from coop.views.common.metrics import MORE_IS_BETTER, error_noise, metric_label, metric_noise, metric_title
+from coop.views.common.metrics import MORE_IS_BETTER, metric_label, metric_title
 from coop.views.common.motion import HUGE
+from coop.views.common.symbols import key_label
+from coop.wording import counted, figure
 
 PALE_BLUE = "#b5dcf2"
 PALE_GREY = "#d9dce0"
@@ -97,7 +100,7 @@ def attraction(sweep: Sweep) -> np.ndarray:
 
 
 def shows_own_errors(sweep: Sweep) -> bool:
-    """Whether the runs' own errors say more than their responses to the judge's disturbance.
+    """Whether the runs' own errors say more than their responses to a disturbance.
 
     They do unless they are only the solver's noise, or that noise as an unstable loop has amplified it.
     """
@@ -216,10 +219,10 @@ class SweepCharts:
         heading = "dashed: unstable"
         lacking = len(self.sweep.curves) - len(with_curve)
         if lacking:
-            heading += f"; {lacking} of the points have no such curve"
+            heading += f"; no curve for {counted(lacking, 'point')}"
         x = scales.time_axis(max((line.x[-1] for line in lines), default=0), self.sweep.scenario.duration)
         y = scales.magnitude_axis(scales.shown_values(lines), noise, label)
-        subplot = Subplot(lines, x, y, heading, legend="beside", legend_title=key.key)
+        subplot = Subplot(lines, x, y, heading, legend="beside", legend_title=key_label(key.key))
         return Chart(name, title, [subplot], size=(6.4, 4.0), timed=True)
 
     def _map_axes(self) -> tuple[ChartAxis, ChartAxis]:
@@ -265,21 +268,24 @@ class SweepCharts:
         if metric not in ("growth_rate", "end_time"):  # where a run diverged, the others only say how it was stopped
             values = np.where(sweep["status"] == "completed", values, np.nan)
         known = values[np.abs(values) < HUGE]
+        noise = metric_noise(metric, sweep.scenario)
         if metric == "growth_rate":
             colours = ColourScale(RATES, _rate_colour_axis(known, label))
             badness = np.nan_to_num(values, nan=0.0)
         else:
-            colours = ColourScale(VIRIDIS, _metric_colour_axis(known, label, metric_noise(metric, sweep.scenario)))
+            colours = ColourScale(VIRIDIS, _metric_colour_axis(known, label, noise))
             badness = -values if metric in MORE_IS_BETTER else values
 
         remarks = []
         if self._shows_worst_case:
             remarks.append(WORST_CASE)
+        if len(known) and np.abs(known).max() < noise:
+            remarks.append(f"zero throughout, to within {figure(noise)}")
         if np.isnan(values).any():
             remarks.append("blank: diverged, failed or without a value")
-        estimates = np.count_nonzero(self._estimated & np.isfinite(values))
+        estimates = int(np.count_nonzero(self._estimated & np.isfinite(values)))
         if metric == "growth_rate" and estimates:
-            remarks.append(f"{estimates} of the rates are estimates")
+            remarks.append(f"estimated at {counted(estimates, 'point')}")
         x, y = self._map_axes()
         return Subplot([self._map(values, badness, colours)], x, y, "; ".join(remarks))
 

@@ -6,12 +6,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
+from coop.studies.rows.metrics import metric_noise
 from coop.studies.tuning.result import Tuning
 from coop.views.charts.chart import Chart, ChartAxis, Line, Mark, Marker, Rule, Subplot
 from coop.views.charts.scales import scatter_axis
 from coop.views.common.colours import ALARM, BLUE, GREY, INK, MUTED, ORANGE, series_colour, series_dash
-from coop.views.common.metrics import metric_label, metric_noise
+from coop.views.common.metrics import metric_label
+from coop.views.common.symbols import key_label
 
 MOST_COLUMNS = 3
 LOG_RATIO = 10.0  # a metric whose values differ by more than this gets a logarithmic axis
@@ -28,22 +31,22 @@ def progress_chart(tuning: Tuning) -> Chart:
     y = _metric_axis(tuning, candidate_values(tuning))
     order = np.arange(1.0, len(tuning.candidates) + 1)
     best = dataclasses.replace(_best_so_far(tuning), label="best so far", guide=True)
-    subplot = Subplot([best, *_candidate_dots(tuning, order, y)], ChartAxis("candidate"), y, legend="beside")
+    marks = [best, *_candidate_dots(tuning, order, y), *_star(tuning, order)]
+    subplot = Subplot(marks, _candidate_axis(len(order)), y, legend="beside")
     return Chart("tuning_progress", "Progress", [subplot], size=PROGRESS_SIZE)
 
 
 def candidates_chart(tuning: Tuning) -> Chart:
-    values = candidate_values(tuning)
-    y = _metric_axis(tuning, values)
-    best = np.array([tuning.candidates.index(tuning.nearest)])
+    y = _metric_axis(tuning, candidate_values(tuning))
     subplots = []
     for k, bounds in enumerate(tuning.ranges):
         tried = np.array([candidate.numbers[k] for candidate in tuning.candidates], float)
         marks = _candidate_dots(tuning, tried, y)
-        marks += [Rule("x", bound, MUTED, dash="--") for bound in (bounds.low, bounds.high)]
-        if tuning.found:
-            marks.append(Line(tried[best], values[best], ALARM, "best", dash=None, marker="*", size=11, rows=best))
-        label = bounds.key if bounds.shape is None else f"{bounds.key} (factor)"
+        marks += [Rule("x", bound, MUTED, dash="--", label="bound") for bound in (bounds.low, bounds.high)]
+        marks += _star(tuning, tried)
+        label = key_label(bounds.key)
+        if bounds.shape is not None:
+            label = f"factor on {label}"
         x = scatter_axis(np.r_[tried, bounds.low, bounds.high], label, log_ratio=1.0 if bounds.log else math.inf)
         subplots.append(Subplot(marks, x, y, legend="shared"))
     rows = math.ceil(len(subplots) / MOST_COLUMNS)
@@ -61,8 +64,29 @@ def tunings_chart(tunings: Mapping[str, Tuning | None]) -> Chart:
             lines.append(dataclasses.replace(_best_so_far(tuning), label=label, **style))
     first = next(tuning for tuning in tunings.values() if tuning)
     y = _metric_axis(first, np.concatenate([line.y for line in lines]))
-    subplot = Subplot(lines, ChartAxis("candidate"), y, legend="beside", legend_title="best so far")
+    subplot = Subplot(
+        lines, _candidate_axis(max(line.x[-1] for line in lines)), y, legend="beside", legend_title="best so far"
+    )
     return Chart("tuning_progress", "Tuning", [subplot], size=PROGRESS_SIZE, shared_x=True)
+
+
+def best_row(tuning: Tuning) -> int:
+    """The index of the best candidate, or else of the nearest to being admissible."""
+    return tuning.candidates.index(tuning.nearest)
+
+
+def _star(tuning: Tuning, x: np.ndarray) -> list[Mark]:
+    """On the best candidate, if there is one. `x` has a place for every candidate."""
+    if not tuning.found:
+        return []
+    rows = np.array([best_row(tuning)])
+    return [Line(x[rows], candidate_values(tuning)[rows], ALARM, "best", dash=None, marker="*", size=13, rows=rows)]
+
+
+def _candidate_axis(count: float) -> ChartAxis:
+    ticks = MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]).tick_values(0, count)
+    limits = (0.5 - 0.02 * count, 0.5 + 1.02 * count)
+    return ChartAxis("candidate", limits=limits, ticks=[tick for tick in ticks if 1 <= tick <= count])
 
 
 def _metric_axis(tuning: Tuning, values: np.ndarray) -> ChartAxis:

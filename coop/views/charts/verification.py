@@ -7,13 +7,15 @@ from coop.verification.paper import Curves
 from coop.verification.verify import Verification
 from coop.views.charts.chart import Chart, ChartAxis, Line, Subplot
 from coop.views.charts.static.figures import new_figure, off_screen, shorten
+from coop.views.charts.zeros import zero_if_within
 from coop.views.common.colours import BLUE, INK, ORANGE
+from coop.views.common.symbols import K_D, K_P
 
 PAPER_TITLES = {
     2: "Torques of one robot under joint PD control",
-    5: "Tracking in the carry, with K_p = K_d = 1000",
+    5: f"Tracking in the carry, with {K_P} = {K_D} = 1000",
     6: "Torques in the carry",
-    7: "Tracking in the carry, with K_d = −5",
+    7: f"Tracking in the carry, with {K_D} = −5",
 }
 PAPER_MARKERS = 25  # along a witness's curve
 MUJOCO_MARKERS = 30
@@ -43,7 +45,10 @@ def paper_chart(number: int, curves: Curves) -> Chart:
             theirs = Line(witness_t[::step], marked, ORANGE, curves.witness, dash=None, marker="o", hollow=True)
         difference = Line(witness_t, curves.difference[:, k], INK, name="difference")
         above.append(Subplot([ours, theirs], time, value_axis, f"({letter}) {joint}", legend="shared"))
-        below.append(Subplot([difference], time, difference_axis))
+        zero = zero_if_within([difference], NOISE, f"{curves.witness} − {our_label} in ({letter})", unit)
+        below.append(
+            Subplot([difference], time, difference_axis, f"({letter}) difference", zero=zero if limits else None)
+        )
     title = f"Figure {number}. {PAPER_TITLES[number]}"
     return Chart(f"figure_{number}", title, above + below, columns=2, size=(9.0, 5.2), shared_x=True)
 

@@ -1,11 +1,15 @@
-"""How a metric is titled, and below what size it is only the solver's noise."""
+"""How a metric is titled, and its value written."""
 
+import numpy as np
+
+from coop.result import Result
 from coop.scenario.scenario import Scenario
-from coop.studies.rows.metrics import TRACKING, label_of, name_of, unit_of
+from coop.studies.rows.metrics import label_of, name_of
+from coop.views.common.motion import team_of
+from coop.wording import figure
 
 MORE_IS_BETTER = ("min_tip_margin", "end_time")
-LEAST_FORCE = 1e-6  # N; less is rounding
-_OTHER_ERRORS = ("max_angle_error", "rms_angle_error", "late_error", "late_angle_error", "max_grasp_gap")
+ZERO_LOAD = 1e-4  # N or N·m: a curve that stays below this is not worth a plot
 
 
 def metric_title(metric: str) -> str:
@@ -14,15 +18,23 @@ def metric_title(metric: str) -> str:
 
 
 def metric_label(metric: str, scenario: Scenario) -> str:
-    return label_of(metric, scenario.object is not None)
+    return label_of(metric, scenario)
 
 
-def error_noise(scenario: Scenario) -> float:
-    """The error, in m or rad, that the solver's steps may add up to. A loose tolerance never hides a real one."""
-    return min(100 * scenario.simulation.tolerance, 1e-6)
+def error_units(result: Result) -> tuple[str, str]:
+    """Of a run's largest error and of its final one. With no object, each is that of the joint that then errs most."""
+    if result.scenario.object is not None:
+        return "m", "m"
+    units = np.where(team_of(result).sliding, "m", "rad")
+    errors = np.abs(result.error)
+    start, end = result.summary.window or (0.0, np.inf)
+    counts = (start <= result.t) & (result.t <= end)
+    peaks = errors[counts if counts.any() else slice(None)].max(axis=0)
+    return str(units[peaks.argmax()]), str(units[errors[-1].argmax()])
 
 
-def metric_noise(metric: str, scenario: Scenario) -> float:
-    if metric in TRACKING or metric in _OTHER_ERRORS:
-        return error_noise(scenario)
-    return LEAST_FORCE if unit_of(metric) in ("N", "N·m") else 0.0
+def number_text(value: float, noise: float, digits: int = 3) -> str:
+    """Rounded; or if the value is only the solver's noise, what it is less than."""
+    if 0 < abs(value) < noise:
+        return f"< {figure(noise)}"
+    return figure(value, digits=digits)

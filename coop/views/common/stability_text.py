@@ -1,7 +1,7 @@
 """What a linearisation found, in words and tables, for the terminal and the page alike."""
 
-import itertools
 import math
+from collections import Counter
 
 from coop.analysis.linear.input_margins import WIDEST, Margins
 from coop.analysis.stability import Stability
@@ -15,17 +15,23 @@ SLOWEST_WITH_DAMPING = 2e-3  # rad/s: nearer to the origin, a damping ratio is o
 
 
 def sentence(found: Stability) -> str:
-    answer = {True: "Stable", False: "Not stable", None: "Stability is undecided"}[found.stable]
+    reply = {True: "yes", False: "no", None: "undecided"}[found.stable]
+    return f"Stable: {reply}. {explanation(found)}"
+
+
+def explanation(found: Stability) -> str:
+    """What follows the answer: the growth rate, and when the poles were found."""
+    growth = ""
     if found.growth_rate:
         about = "about " if found.growth_rate_estimated else ""
         change = "grows" if found.growth_rate > 0 else "dies away"
-        answer += f": a disturbance {change} at {about}{abs(found.growth_rate):.4g} per second"
+        growth = f"A disturbance {change} at {about}{abs(found.growth_rate):.4g} per second. "
     if not len(found.poles):
-        return f"{answer}. No poles or margins: {'; '.join(found.notes)}."
+        return f"{growth}No poles or margins: {'; '.join(found.notes)}."
     when = f"at t = {found.time:g} s"
     if len(found.times) > 1:
         when += f", the worst of {len(found.times)} times along the motion"
-    return f"{answer}. The poles are {when}."
+    return f"{growth}The poles are {when}."
 
 
 def real_part(pole: complex) -> float:
@@ -45,7 +51,7 @@ def pole_rows(found: Stability) -> Rows:
             text += f" ± {pole.imag:.4g}i"
         ratio = f"{damping:.3f}" if abs(pole) > SLOWEST_WITH_DAMPING else "-"
         rows.append((kind, text, ratio))
-    counted = [(*row, str(len(list(same)))) for row, same in itertools.groupby(rows)]
+    counted = [(*row, str(count)) for row, count in Counter(rows).items()]
     return [("mode", "pole (1/s)", "damping", "count"), *counted]
 
 

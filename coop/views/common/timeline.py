@@ -8,6 +8,8 @@ from typing import Literal
 from coop.analysis.events import MOST_PUSHES
 from coop.result import Result
 from coop.summary import Summary
+from coop.views.common.remarks import remarks_on
+from coop.wording import joined
 
 _TIME_OF_WARNING = re.compile(r"\b(?:at|from) t = (\d+(?:\.\d+)?(?:e[+-]\d+)?) s\b")  # as every warning words it
 _AT_A_TIME = re.compile(r" at t = [\d.e+-]+ s\b")
@@ -22,7 +24,7 @@ class TimelineEntry:
 
 def timeline(result: Result) -> list[TimelineEntry]:
     summary = result.summary
-    entries = [*_events(summary), *_ends_of_pushes(result), *_warnings(summary), *_self_collisions(summary)]
+    entries = [*_events(summary), *_ends_of_pushes(result), *_warnings(result), *_self_collisions(summary)]
     entries.sort(key=lambda entry: entry.time)
     if summary.status != "completed":
         entries.append(TimelineEntry(summary.end_time, f"the run {summary.status}: {summary.reason}", "end"))
@@ -48,12 +50,14 @@ def _ends_of_pushes(result: Result) -> Iterator[TimelineEntry]:
             yield TimelineEntry(push.end, f"the push on {target} ends", "event")
 
 
-def _warnings(summary: Summary) -> Iterator[TimelineEntry]:
+def _warnings(result: Result) -> Iterator[TimelineEntry]:
     """Those that have a time, and are not events too."""
+    summary = result.summary
     events = {event.sentence() for event in summary.events}
-    for warning in summary.warnings:
+    warnings, _ = remarks_on(result.scenario, summary.warnings, summary.notes)
+    for warning in joined(text for text in warnings if text not in events):
         time = time_of(warning)
-        if time is not None and warning not in events:
+        if time is not None:
             yield TimelineEntry(time, _without_time(warning), "warning")
 
 

@@ -14,6 +14,7 @@ from coop.scenario.control import ControllerSpec
 from coop.scenario.paths import file_keys
 from coop.scenario.scenario import Scenario
 from coop.studies.laws.variants import law_fields
+from coop.wording import enumerated
 
 MOST_LISTED = 3
 LONGEST_VALUE = 80  # letters, of a law's parameter
@@ -39,18 +40,11 @@ def abridge(text: object, most: int = 24) -> str:
     return f"{name[:head]}…{name[-tail:]}"
 
 
-def counted(count: int, noun: str) -> str:
-    """Such as "1 event" or "2 events"."""
-    return f"{count} {noun}s" if count > 1 else f"{count} {noun}"
-
-
 def listed(names: Sequence[str]) -> str:
     """Such as "a, b and c". More keys than that are only counted."""
     if len(names) > MOST_LISTED:
         return f"{len(names)} keys"
-    if len(names) == 1:
-        return names[0]
-    return f"{', '.join(names[:-1])} and {names[-1]}"
+    return enumerated(names)
 
 
 def with_local_paths(value: Any, scenario: Scenario, key: str = "") -> Any:

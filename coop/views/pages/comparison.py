@@ -1,4 +1,4 @@
-"""The pictures and the page of a comparison, of single runs or on random draws."""
+"""The pictures and the page of a comparison, of single runs or on Monte Carlo samples."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -6,23 +6,38 @@ from pathlib import Path
 import numpy as np
 
 from coop import folders
+from coop.formats.typeset import TypesetCell
 from coop.scenario.scenario import Scenario
 from coop.studies.comparison.folder import folder_names
 from coop.studies.comparison.study import Comparison, MonteCarlo
 from coop.studies.comparison.tables import starred
-from coop.studies.rows.metrics import name_of
+from coop.studies.rows.metrics import metric_noise, name_of
 from coop.views.charts.chart import Chart
 from coop.views.charts.comparison import box_chart, failure_chart, overlay_charts
 from coop.views.charts.key_axis import KeyAxis
 from coop.views.charts.static.layout import save_chart
 from coop.views.charts.tuning import tunings_chart
 from coop.views.common.colours import series_colour
-from coop.views.common.wording import counted, law_of, with_gains
-from coop.views.pages.page import BAD, GOOD, NEUTRAL, Headline, Page, PageCell, PageTable, write_page
+from coop.views.common.metrics import metric_label, number_text
+from coop.views.common.remarks import remarks_on
+from coop.views.common.wording import law_of, with_gains
+from coop.views.pages.page import BAD, BEST, GOOD, NEUTRAL, Headline, Page, PageCell, PageTable, write_page
 from coop.views.pages.run import report_html
 from coop.views.pages.run_table import RunTable, rerun_command
+from coop.wording import counted, joined
 
 TONES = {"stable": GOOD, "yes": GOOD, "unstable": BAD, "diverged": BAD, "failed": BAD, "no": BAD}
+METRIC_DIGITS = 4
+SINGLE_RUN_METRICS = (
+    "final_error",
+    "settling_time",
+    "peak_arm_torque",
+    "peak_arm_force",
+    "peak_base_force",
+    "peak_base_torque",
+    "peak_internal_force",
+    "limit_violations",
+)
 
 
 def write_comparison_report(comparison: Comparison, folder: Path) -> Path:
@@ -58,29 +73,66 @@ def _comparison_page(comparison: Comparison, charts: list[Chart], links: dict[st
     laws = {law: result.scenario for law, result in comparison.results.items()}
     count = len(comparison.rows)
     sound = sum(1 for row in comparison.rows if row["verdict"] == "stable" and row["on_target"] and row["feasible"])
+    warnings, notes = remarks_on(comparison.scenario, comparison.warnings(), comparison.notes())
     answer = f"{sound} of {count} stable, on target and feasible"
     return Page(
         "Comparison",
         _with_compare_table(comparison.scenario, laws),
         [Headline("Comparison", answer, GOOD if sound == count else NEUTRAL, comparison.sentence())],
         title=f"{count} control laws compared" if count > 1 else "One control law",
-        warnings=comparison.warnings(),
-        notes=comparison.notes(),
+        warnings=joined(warnings),
+        notes=notes,
         charts=charts,
         tables=[_results_table(comparison, links), _law_table(laws, links)],
     )
 
 
 def _results_table(comparison: Comparison, links: dict[str, str]) -> PageTable:
-    header, *texts = comparison.table()
-    colours = {law: series_colour(i) for i, law in enumerate(comparison.results)}
+    """A column for each law, since there are fewer laws than metrics. The best of each row is marked."""
+    header = [PageCell("")]
+    for law, colour in _law_colours(comparison).items():
+        header.append(PageCell(comparison.marked(law), link=links.get(law, ""), colour=colour))
+    _, *typeset_rows = comparison.typeset().rows
+    if not comparison.random:
+        typeset_rows[-len(comparison.metrics) :] = _single_run_metrics(comparison)
+    notes = starred(comparison.footnotes())
+    if links:
+        notes.append("Each name leads to that law's own run, as long as this page stays in its folder.")
+    rows = [[_result_cell(cell) for cell in row] for row in typeset_rows]
+    return PageTable("Results", header, rows, " ".join(notes))
+
+
+def _single_run_metrics(comparison: Comparison) -> list[list[TypesetCell]]:
+    """More metrics than a paper's table has, in plain units, and of the laws that failed too."""
+    row_of = {row["controller"]: row for row in comparison.rows}
+    more = [name for name in SINGLE_RUN_METRICS if any(row[name] for row in row_of.values())]
     rows = []
-    for row, (_, *values) in zip(comparison.rows, texts):
-        law = row["controller"]
-        name = PageCell(law, link=links.get(law, ""), colour=colours.get(law, ""))
-        rows.append([name, *(PageCell(value, TONES.get(value, NEUTRAL)) for value in values)])
-    note = "Each name leads to that law's own run, as long as this page stays in its folder." if links else ""
-    return PageTable("Results", header, rows, note)
+    for metric in dict.fromkeys([*comparison.metrics, *more]):
+        noise = metric_noise(metric, comparison.scenario)
+        texts = {}
+        for law in comparison.laws:
+            value = row_of[law][metric]
+            texts[law] = "–" if value is None else number_text(value, noise, METRIC_DIGITS)
+        best = comparison.best(metric)
+        is_clear = best is not None and list(texts.values()).count(texts[best]) == 1
+        cells = [TypesetCell(metric_label(metric, comparison.scenario))]
+        for law, text in texts.items():
+            is_estimate = metric == "growth_rate" and row_of[law]["growth_rate_estimated"]
+            cells.append(TypesetCell(text, "estimate" if is_estimate else "", bold=is_clear and law == best))
+        rows.append(cells)
+    return rows
+
+
+def _law_colours(comparison: Comparison) -> dict[str, str]:
+    """As in the plots, where a law that could not be run once has none."""
+    plotted = comparison.laws if comparison.random else comparison.results
+    return dict.fromkeys(comparison.laws, "") | {law: series_colour(i) for i, law in enumerate(plotted)}
+
+
+def _result_cell(cell: TypesetCell) -> PageCell:
+    if cell.bold:
+        return PageCell(f"{cell.text} *", BEST, detail=cell.detail)
+    return PageCell(cell.text, TONES.get(cell.text, NEUTRAL), detail=cell.detail)
 
 
 def _law_table(laws: dict[str, Scenario], links: dict[str, str], omitted: Collection[str] = ()) -> PageTable:
@@ -120,15 +172,15 @@ def _monte_carlo_page(study: MonteCarlo, folder: Path | None) -> tuple[Page, str
     laws = {law: with_gains(runs.scenario) for law, runs in study.laws.items()}
     first_runs = next(iter(study.laws.values()))
     page = Page(
-        "Comparison on random draws",
+        "Monte Carlo comparison",
         study.scenario,
         [_monte_carlo_headline(study)],
-        title=f"{counted(len(laws), 'control law')} on {counted(len(study), 'random draw')}",
-        facts=[("Drawn", [KeyAxis.of(first_runs, k).in_words() for k in range(len(first_runs.keys))])],
+        title=f"{counted(len(laws), 'control law')} on {counted(len(study), 'Monte Carlo sample')}",
+        facts=[("Sampled", [KeyAxis.of(first_runs, k).in_words() for k in range(len(first_runs.keys))])],
         warnings=study.warnings(),
         notes=study.notes(),
         charts=charts,
-        tables=[_statistics_table(study), _law_table(laws, links={}, omitted=first_runs.keys)],
+        tables=[_results_table(study, links={}), _law_table(laws, links={}, omitted=first_runs.keys)],
     )
     return page, _run_table(study).html(page, rerun_command(study.scenario, folder, study.plan, "compare"))
 
@@ -140,12 +192,6 @@ def _monte_carlo_headline(study: MonteCarlo) -> Headline:
     has_doubts = study.off_target(best) or study.infeasible(best) or study.undecided(best)
     answer = f"Least {name_of(study.metrics[0])}: {best}"
     return Headline("Comparison", answer, NEUTRAL if has_doubts else GOOD, study.sentence())
-
-
-def _statistics_table(study: MonteCarlo) -> PageTable:
-    header, *rows = study.typeset().rows
-    cells = [[PageCell(str(cell), GOOD if cell.bold else NEUTRAL) for cell in row] for row in rows]
-    return PageTable("Results", [str(cell) for cell in header], cells, " ".join(starred(study.footnotes())))
 
 
 def _run_table(study: MonteCarlo) -> RunTable:
@@ -161,7 +207,7 @@ def _run_table(study: MonteCarlo) -> RunTable:
 
     table = RunTable(study.scenario, "run")
     table.add_option("controller", "--controller", [law for law in study.laws for _ in range(draws)])
-    table.add_integers("draw", np.tile(np.arange(draws), len(study.laws)))
+    table.add_integers("sample", np.tile(np.arange(draws), len(study.laws)))
     for axis in study.plan.axes:
         table.add_key(axis.key, column(axis.key))
     table.add_outcomes(column, study.metrics)

@@ -17,6 +17,7 @@ import numpy as np
 
 from coop.errors import CoopError
 from coop.views.charts.chart import Cells, Chart, Dots, Line, Mark, Subplot, legend_of, lines_among, thin
+from coop.views.charts.zeros import columns_without_zeros, zero_sentence
 
 PAGE_POINTS = 500_000  # of all curves against time, at about 6 bytes each
 FEWEST_BUCKETS = 200
@@ -78,7 +79,10 @@ def _encode_chart(chart: Chart, arrays: ArrayStore, buckets: int | None) -> dict
     subplots = [_encode_subplot(subplot, arrays, buckets) for subplot in chart.subplots]
     legend = legend_of([subplot for subplot in chart.subplots if subplot.legend != "none"])
     thinned = any(mark.get("thinned") for subplot in subplots for mark in subplot["marks"])
-    return _encode_fields(chart, arrays, subplots=subplots, legend=_encode(legend, arrays), thinned=thinned)
+    zeros = {"sentence": zero_sentence(chart), "columns": columns_without_zeros(chart)}
+    return _encode_fields(
+        chart, arrays, subplots=subplots, legend=_encode(legend, arrays), thinned=thinned, zeros=zeros
+    )
 
 
 def _encode_subplot(subplot: Subplot, arrays: ArrayStore, buckets: int | None) -> dict[str, Any]:

@@ -16,7 +16,8 @@ NOTEBOOK_SHARE = 0.2  # of the poses and points that a run's page may have
 
 def _frame(page: str) -> str:
     style = "width: 100%; height: 760px; border: 0"
-    return f'<iframe sandbox="allow-scripts allow-downloads" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+    permissions = 'sandbox="allow-scripts allow-downloads" allow="fullscreen *"'
+    return f'<iframe {permissions} style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
 
 def result_frame(result: Result) -> str:

@@ -11,14 +11,17 @@ import jinja2
 from coop import result
 from coop.folders import Output
 from coop.scenario.scenario import Scenario
-from coop.views.charts.chart import Chart
+from coop.views.charts.chart import MOST_KEYED_EVENTS, Chart
 from coop.views.common import wording
 from coop.views.pages.encoding import PAGE_POINTS, ArrayStore, encode_charts, plotly_script
+
+FIRST_WARNINGS = 4  # the rest are folded away
 
 # The tones of an answer, as classes of page.css.
 GOOD = "good"
 BAD = "bad"
 NEUTRAL = ""
+BEST = "best"  # of a table's row
 
 
 class Headline(NamedTuple):
@@ -28,20 +31,24 @@ class Headline(NamedTuple):
     answer: str
     tone: str
     sentence: str
+    command: str = ""  # that runs what the sentence names
+    hint: str = ""  # where to type it
 
 
 @dataclass(frozen=True)
 class PageCell:
     text: str
     tone: str = NEUTRAL
+    time: float | None = None  # in s: a click takes the animation there
     link: str = ""  # a path from the page's folder
     colour: str = ""  # of its curves
+    detail: str = ""  # in small print, such as an interval
 
 
 @dataclass(frozen=True)
 class PageTable:
     title: str
-    header: Sequence[str]
+    header: Sequence[str | PageCell]
     rows: Sequence[Sequence[str | PageCell]]
     note: str = ""
 
@@ -62,6 +69,7 @@ class Page:
     charts: Sequence[Chart] = ()
     tables: Sequence[PageTable] = ()  # above the charts
     later_tables: Sequence[PageTable] = ()  # below them
+    scenario_note: str = ""  # under the scenario that a reader can copy
     versions: dict[str, str] = field(default_factory=result.versions)
 
     def html(
@@ -83,6 +91,8 @@ class Page:
         render = _templates().get_template(template).render
         return render(
             page=self,
+            first_warnings=FIRST_WARNINGS,
+            most_keyed_events=MOST_KEYED_EVENTS,
             heading=heading,
             source=source,
             facts=[(label, items) for label, items in facts if items],

@@ -20,7 +20,7 @@ def write_paper_report(replication: Replication, folder: Path) -> Path:
         verdicts.append(Headline(f"Figure {finding.figure}", answer, tone, finding.found))
         claims.append((str(finding.figure), finding.claim, finding.omitted))
     page = Page(
-        "paper",
+        "Paper",
         replication.curves[CARRY_FIGURE].result.scenario,
         verdicts,
         title="The paper's figures, simulated again",

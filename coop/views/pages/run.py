@@ -8,18 +8,23 @@ from matplotlib.colors import to_hex
 
 from coop.folders import Output
 from coop.result import Result
+from coop.studies.rows.metrics import LEAST_FORCE, error_noise
 from coop.summary import Summary
 from coop.views.charts.run import CHARTS, charts_of
 from coop.views.charts.static.layout import save_chart
 from coop.views.common.colours import robot_colours
-from coop.views.common.metrics import LEAST_FORCE, error_noise
+from coop.views.common.metrics import error_units, number_text
+from coop.views.common.remarks import remarks_on
 from coop.views.common.timeline import time_of, timeline
-from coop.views.common.wording import counted, law_of
+from coop.views.common.wording import law_of
 from coop.views.pages.encoding import PAGE_POINTS
 from coop.views.pages.page import BAD, GOOD, NEUTRAL, Headline, Page, write_page
-from coop.views.scene.animation import GHOST, PATH, PREDICTION, Animation, build_scene, frames_within, predicted_path
-from coop.views.scene.appearance import MOVING_OBSTACLE, OBSTACLE
+from coop.views.scene.animation import Animation, build_scene, frames_within
+from coop.views.scene.ghosts import GHOST
+from coop.views.scene.obstacles import MOVING_OBSTACLE, OBSTACLE
+from coop.views.scene.paths import PATH, PREDICTION, predicted_path
 from coop.views.scene.viewer import encode, viewer_script
+from coop.wording import counted, joined
 
 PAGE_POSES = 220_000  # at 37 bytes each, which bounds the size of a long run's page
 MOST_FAILED_CHECKS = 20
@@ -49,15 +54,16 @@ def report_html(result: Result, *, autoplay: bool = False, share: float = 1.0) -
 
 def run_page(result: Result) -> Page:
     summary = result.summary
+    warnings, notes = remarks_on(result.scenario, summary.warnings, summary.notes)
     obstacles = [spec.name for spec in result.scenario.obstacles or ()]
     return Page(
         "Run",
         result.scenario,
         verdicts_of(summary),
-        facts=[("Law", law_of(result.scenario)), ("On the way", _timeline_counts(result))],
+        facts=[("Law", law_of(result.scenario)), ("Timeline", _timeline_counts(result))],
         figures=key_figures(result),
-        warnings=[warning for warning in summary.warnings if time_of(warning) is None],  # the timeline has the others
-        notes=summary.notes,
+        warnings=joined(warning for warning in warnings if time_of(warning) is None),  # the timeline has the others
+        notes=notes,
         checks=[check.cells() for check in summary.worst_checks(MOST_FAILED_CHECKS, obstacles)],
         charts=charts_of(result),
         versions=summary.versions,
@@ -71,14 +77,15 @@ def verdicts_of(summary: Summary) -> list[Headline]:
     elif summary.open_loop:
         stability = "open loop"
     tone = STABILITY_TONES.get(stability, NEUTRAL)
-    verdicts = [Headline("Stability", stability.capitalize(), tone, summary.stability_sentence())]
+    verdicts = [Headline("Stability", stability.capitalize(), tone, summary.stability_answer().explanation)]
 
-    if summary.on_target is not None:
+    if on_target := summary.target_answer():
         answer, tone = ("On target", GOOD) if summary.on_target else ("Off target", BAD)
-        verdicts.append(Headline("Tracking", answer, tone, summary.target_sentence()))
+        verdicts.append(Headline("Tracking", answer, tone, on_target.explanation))
 
     answer, tone = FEASIBILITY_ANSWERS[summary.feasible]
-    verdicts.append(Headline("Feasibility", answer, tone, summary.feasibility_sentence() or "It was not judged."))
+    feasible = summary.feasibility_answer()
+    verdicts.append(Headline("Feasibility", answer, tone, feasible.explanation if feasible else "It was not checked."))
     return verdicts
 
 
@@ -88,7 +95,7 @@ def key_figures(result: Result) -> list[tuple[str, str]]:
     quantities = _errors(result) if result.has_target else []
     growth_rate = "Growth rate (estimate)" if summary.growth_rate_estimated else "Growth rate"
     quantities.append((growth_rate, summary.growth_rate, "/s"))
-    quantities.append(("Amplification", summary.amplification, "times"))
+    quantities.append(("Amplification factor", summary.amplification, ""))
     quantities += [(f"Peak {name}", value, unit) for name, value, unit in summary.peaks()]
     if result.scenario.object is not None:
         quantities.append(("Peak grasp force", summary.peak_grasp_force, "N"))
@@ -99,9 +106,9 @@ def key_figures(result: Result) -> list[tuple[str, str]]:
     quantities.append(("Least tipping margin", summary.min_tip_margin, "m"))
 
     noise = error_noise(result.scenario)
-    noise_by_unit = {"m": noise, "rad": noise, "m or rad": noise, "N": LEAST_FORCE}
+    noise_by_unit = {"m": noise, "rad": noise, "N": LEAST_FORCE}
     return [
-        (name, f"{_three_digits(value, noise_by_unit.get(unit, 0))} {unit}")
+        (name, f"{number_text(value, noise_by_unit.get(unit, 0))} {unit}".rstrip())
         for name, value, unit in quantities
         if value is not None
     ]
@@ -110,20 +117,16 @@ def key_figures(result: Result) -> list[tuple[str, str]]:
 def _errors(result: Result) -> list[Quantity]:
     summary = result.summary
     has_object = result.scenario.object is not None
-    unit = "m" if has_object else "m or rad"
-    errors: list[Quantity] = [("Largest error", summary.max_error, unit), ("Final error", summary.final_error, unit)]
+    largest_unit, final_unit = error_units(result)
+    errors: list[Quantity] = [
+        ("Largest error", summary.max_error, largest_unit),
+        ("Final error", summary.final_error, final_unit),
+    ]
     if has_object:
         errors.append(("Largest angle error", summary.max_angle_error, "rad"))
     if summary.settling_time and summary.max_error > error_noise(result.scenario):
         errors.append(("Settling time", summary.settling_time, "s"))
     return errors
-
-
-def _three_digits(value: float, noise: float) -> str:
-    """Or if the value is only rounding, what it is less than."""
-    rounded = float(f"{value:.3g}")
-    text = f"< {noise:g}" if 0 < abs(value) < noise else f"{rounded:g}"
-    return text.replace("e-0", "e-")
 
 
 def _timeline_counts(result: Result) -> list[str]:
@@ -143,10 +146,10 @@ def _scene_key(result: Result, scene: Animation) -> list[tuple[str, str]]:
         key.append((to_hex(PREDICTION[:3]), "predicted path"))
     if scene.newtons_per_metre is None:
         key.append((to_hex(GHOST[:3]), "desired tool position"))
-        key.append(("", "lines: the tools' paths"))
+        key.append(("", "dashes: the tools' paths"))
     else:
-        key.append((to_hex(GHOST[:3]), "desired pose"))
-        key.append((to_hex(PATH[:3]), "path"))
+        key.append((to_hex(GHOST[:3]), "desired pose (outlined)"))
+        key.append((to_hex(PATH[:3]), "path (dashed)"))
         key.append(("", f"arrows: grasp forces, {scene.newtons_per_metre:g} N per metre"))
     return key
 
@@ -164,6 +167,11 @@ def _with_player(result: Result, page: Page, autoplay: bool = False, share: floa
         notice=notice,
         timeline=timeline(result),
         key=_scene_key(result, scene),
-        run={"t": scene.t.round(9).tolist(), "scene": encode(scene), "autoplay": autoplay},
+        run={
+            "status": summary.status,
+            "t": scene.t.round(9).tolist(),
+            "scene": encode(scene),
+            "autoplay": autoplay,
+        },
         viewer_script=viewer_script(),
     )

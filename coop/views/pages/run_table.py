@@ -2,7 +2,7 @@
 
 import contextlib
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from coop.scenario.paths import file_keys
 from coop.scenario.scenario import Scenario
 from coop.studies.comparison.folder import TUNED
 from coop.studies.rows.cells import yes_or_no
+from coop.studies.rows.metrics import metric_noise
 from coop.studies.sampling.plan import SamplingPlan
 from coop.views.charts.key_axis import categories
 from coop.views.common import wording
@@ -24,7 +25,16 @@ from coop.views.pages.page import Page
 
 MOST_FILE_CHOICES = 200  # that are tried, to see whether a study's points name other files
 ALWAYS_BRIEF = ("verdict", "on_target", "feasible", "failed_check")
-YES_OR_NO = ("on_target", "feasible", "admissible")
+CODES = ("outcome", "failed_check")  # columns of identifiers, which are shown as words
+NO_ANSWER = {"on_target": "", "feasible": "undecided", "admissible": ""}  # in each column of yes or no
+
+# What a reader would type to find a cell, besides its own text.
+SEARCH_TERMS = {
+    "verdict": {"unstable": "not stable"},
+    "on_target": {"yes": "on target", "no": "off target"},
+    "feasible": {"yes": "feasible", "no": "not feasible, infeasible"},
+    "admissible": {"yes": "admissible", "no": "not admissible, inadmissible"},
+}
 
 Column = Sequence[Any] | np.ndarray
 
@@ -76,10 +86,16 @@ class RunTable:
 
     def add_words(self, name: str, values: Column, brief: bool = False) -> None:
         def message(value: str | None) -> str:
+            if name in CODES:
+                return (value or "").replace("_", " ")
             return self._without_folders(value) if value else ""
 
-        text = yes_or_no if name in YES_OR_NO else message
-        self._add_texts(name.replace("_", " "), values, text, brief=brief or name in ALWAYS_BRIEF)
+        def answer(value: bool | None) -> str:
+            return NO_ANSWER[name] if value is None else yes_or_no(value)
+
+        text = answer if name in NO_ANSWER else message
+        brief = brief or name in ALWAYS_BRIEF
+        self._add_texts(name.replace("_", " "), values, text, brief=brief, terms=SEARCH_TERMS.get(name))
 
     def add_integers(self, label: str, values: np.ndarray) -> None:
         self._add_numbers(label, values, "i4", brief=True)
@@ -88,7 +104,7 @@ class RunTable:
         self, name: str, values: np.ndarray, brief: bool = False, estimated: np.ndarray | None = None
     ) -> None:
         """The values that are `estimated` are marked so, wherever they show."""
-        properties: dict[str, Any] = {"metric": name, "brief": brief}
+        properties: dict[str, Any] = {"metric": name, "brief": brief, "noise": metric_noise(name, self._scenario)}
         if estimated is not None and estimated.astype(bool).any():
             properties["estimated"] = self._arrays.add(estimated.astype(bool), "i4")
         self._add_numbers(metric_label(name, self._scenario), values, "f4", **properties)
@@ -103,17 +119,24 @@ class RunTable:
         for name in ("grows", "reason"):
             self.add_words(name, column(name))
 
-    def html(self, page: Page, command: RerunCommand, metrics: Sequence[str] = (), pairs: Sequence[str] = ()) -> str:
+    def html(
+        self,
+        page: Page,
+        command: RerunCommand,
+        metrics: Sequence[str] = (),
+        pairs: Sequence[str] = (),
+        best: int | None = None,
+    ) -> str:
         """The page's text, with this table at its foot.
 
         The page's charts are, for each of any `pairs` of keys, those that always show and then one for each of
-        `metrics`. The reader chooses a pair and a metric.
+        `metrics`. The reader chooses a pair and a metric. The row `best` is marked, and picked from the start.
         """
         charts_of_a_pair = len(page.charts) // max(len(pairs), 1)
         return page.html(
             "points.html",
             arrays=self._arrays,
-            points_table={"noun": self._noun, "command": command.text, "columns": self._columns},
+            points_table={"noun": self._noun, "command": command.text, "columns": self._columns, "best": best},
             where=command.hint,
             fixed=charts_of_a_pair - len(metrics),
             metrics=metrics,
@@ -134,9 +157,16 @@ def _is_number(value: Any) -> bool:
 
 
 def rerun_command(
-    scenario: Scenario, folder: Path | None, plan: SamplingPlan | None = None, verb: str = "run"
+    scenario: Scenario,
+    folder: Path | None,
+    plan: SamplingPlan | None = None,
+    verb: str = "run",
+    keys: Sequence[str] = (),
 ) -> RerunCommand:
-    """It names the scenario as the user did, or else the copy in the study's folder. A notebook's page has none."""
+    """It names the scenario as the user did, or else the copy in the study's folder. A notebook's page has none.
+
+    A row will set the `keys`, and those of the `plan`.
+    """
     origin = scenario.origin
     is_in_a_file = wording.built_in_name(scenario) or (origin.folder / Path(origin.name).name).is_file()
     if folder is None and (origin.resources.stand_ins or not is_in_a_file or verb != "run"):
@@ -154,11 +184,17 @@ def rerun_command(
             return RerunCommand(f"coop {verb} {as_run.SCENARIO}", "Type it in this page's folder.")
 
     words = ["coop", verb, name if name else Path(scenario.origin.name).name]
-    for override in overrides:
+    varied = [*keys, *(axis.key for axis in plan.axes)] if plan is not None else keys
+    for override in wording.assignments(_still_needed(scenario.origin.overrides, varied), scenario):
         words += ["--set", override]
     if runs_anywhere and not names_other_files:
         return RerunCommand(shlex.join(words), "")
     return RerunCommand(shlex.join(words), "Type it where the scenario and its files are.")
+
+
+def _still_needed(overrides: Mapping[str, Any], varied: Sequence[str]) -> dict[str, Any]:
+    """Without the numbers that a row sets again."""
+    return {key: value for key, value in overrides.items() if not (key in varied and _is_number(value))}
 
 
 def _files(scenario: Scenario) -> list[tuple[str, object]]:

@@ -26,7 +26,7 @@ def write_stability_report(found: Stability, scenario: Scenario, out: Output, na
     page = Page(
         "Linear analysis",
         scenario,
-        [Headline("Stability", answer, tone, stability_text.sentence(found))],
+        [Headline("Stability", answer, tone, stability_text.explanation(found))],
         facts=[("Law", law_of(scenario))],
         figures=_key_figures(found),
         notes=_notes(found),

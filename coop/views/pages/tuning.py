@@ -1,5 +1,6 @@
 """The pictures and the page of a tuning."""
 
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from coop import folders
 from coop.studies.rows.metrics import name_of
 from coop.studies.tuning.result import Tuning
 from coop.views.charts.static.layout import save_chart
-from coop.views.charts.tuning import candidate_values, candidates_chart, progress_chart
+from coop.views.charts.tuning import best_row, candidate_values, candidates_chart, progress_chart
 from coop.views.common import wording
 from coop.views.common.metrics import metric_title
 from coop.views.pages.page import BAD, GOOD, NEUTRAL, Headline, Page, PageTable, write_page
@@ -29,10 +30,14 @@ def tuning_page(tuning: Tuning, folder: Path | None) -> tuple[Page, str]:
     keys = [bounds.key for bounds in tuning.ranges]
     tuned = wording.with_gains(tuning.scenario)
     header, *rows = tuning.table()
+    command = rerun_command(tuning.given, folder, keys=keys)
+    if tuning.draws:
+        remark = f"It runs the scenario once, while the value here is a mean over {tuning.draws} Monte Carlo samples."
+        command = RerunCommand(command.text, f"{command.hint} {remark}".strip())
     page = Page(
         "Tuning",
         tuned.model_copy().with_origin(tuning.given.origin),
-        [_headline(tuning)],
+        [_headline(tuning, command)],
         title=f"A tuning of {wording.listed(keys)}, for the least {name_of(tuning.metric)}",
         facts=[("Law", wording.law_of(tuned))],
         warnings=tuning.warnings(),
@@ -40,19 +45,17 @@ def tuning_page(tuning: Tuning, folder: Path | None) -> tuple[Page, str]:
         charts=[progress_chart(tuning), candidates_chart(tuning)],
         tables=[PageTable("Parameters", header, rows)],
     )
-    table = _run_table(tuning, keys)
-    text, hint = rerun_command(tuning.given, folder)
-    if tuning.draws:
-        hint += f" It runs the scenario once, while the value here is a mean over {tuning.draws} draws."
-    return page, table.html(page, RerunCommand(text, hint))
+    return page, _run_table(tuning, keys).html(page, command, best=best_row(tuning) if tuning.found else None)
 
 
-def _headline(tuning: Tuning) -> Headline:
+def _headline(tuning: Tuning, command: RerunCommand) -> Headline:
     if not tuning.found:
         return Headline("Tuning", "None is admissible", BAD, tuning.sentence())
     best = tuning.nearest
     tone = NEUTRAL if best.on_target is False or best.doubt else GOOD
-    return Headline("Tuning", f"{metric_title(tuning.metric)} {tuning.amount(best)}", tone, tuning.sentence())
+    answer = f"{metric_title(tuning.metric)} {tuning.amount(best)}"
+    options = [f"--set {shlex.quote(assignment)}" for assignment in wording.assignments(best.values, tuning.given)]
+    return Headline("Tuning", answer, tone, tuning.sentence(), " ".join([command.text, *options]), command.hint)
 
 
 def _run_table(tuning: Tuning, keys: list[str]) -> RunTable:

@@ -1,4 +1,4 @@
-"""What robots, the object and obstacles look like: the parts that are fixed to each moving frame.
+"""What robots and the object look like: the parts that are fixed to each moving frame.
 
 Sizes that no file gives are in proportion to `arm_diameter`, or to the base. The proportions are only for the eye.
 """
@@ -10,18 +10,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from coop.errors import InputError
-from coop.geometry.meshes import BOX_FACES, box_corners
-from coop.geometry.shapes import Boxes, Shape, z_along
+from coop.geometry.shapes import Shape, z_along
 from coop.model.team import Team
 from coop.model.world.shapes import cylinder_axis
 from coop.robot.bases.chassis import Wheel
 from coop.robot.beams.flexure import Flexure
 from coop.robot.robot import RobotModel
-from coop.views.common.maps import nearest_boxes
 from coop.views.scene.meshes import (
     Colour,
     Visual,
-    VisualMesh,
     corners,
     primitive,
     read_mesh,
@@ -36,12 +33,8 @@ DARK = (0.2, 0.21, 0.24, 1.0)
 STEEL = (0.72, 0.74, 0.77, 1.0)
 CARGO = (0.8, 0.68, 0.52, 1.0)
 STRIPE = (0.6, 0.47, 0.32, 1.0)
-OBSTACLE = (0.55, 0.6, 0.68, 1.0)
 DARKEST = 0.2  # black is raised to this grey, to which light can give a shape
 
-MOVING_OBSTACLE = (0.72, 0.3, 0.45, 1.0)
-WALL_HEIGHT = 1.2  # m: an obstacle that rises above this would hide the team, so is seen through
-WALL_OPACITY = 0.35
 LONGEST_RAIL = 100.0  # m, to each side of a prismatic joint, which a diverged run may pass
 THINNEST_OBJECT = 0.03  # m
 HANDLE_DIAMETER = 0.025  # m
@@ -334,36 +327,3 @@ def handles(team: Team, parts: list[Visual]) -> list[Visual]:
         if math.dist(nearest, grasp.position) > SHORTEST_HANDLE:
             rods.append(rod(nearest, grasp.position, HANDLE_DIAMETER, STEEL))
     return rods
-
-
-def obstacle_parts(team: Team, reader: MeshReader) -> list[Visual]:
-    """Of those that are fixed, in the world."""
-    parts = []
-    for obstacle in team.obstacles:
-        if obstacle.motion is not None:
-            continue
-        if isinstance(obstacle.shape, Boxes):
-            visuals = [_walls(obstacle.name, obstacle.shape, team, reader)]
-        else:
-            visuals = reader.parts(obstacle.shape, OBSTACLE)
-        is_wall = len(visuals) > 0 and corners(visuals)[:, 2].max() > WALL_HEIGHT
-        opacity = WALL_OPACITY if is_wall else 1.0
-        parts += [Visual(part.mesh, (*part.colour[:3], opacity), part.placement) for part in visuals]
-    return parts
-
-
-def _walls(name: str, shape: Boxes, team: Team, reader: MeshReader) -> Visual:
-    """Of a map. If it has too many boxes, they are those that are nearest to the first robot's start."""
-    start = team.robots[0].tool_pose(team.start.q[team.slices[0]]).translation
-    boxes, reach = nearest_boxes(shape.boxes, shape.placement, start)
-    if reach < math.inf:
-        reader.faults[name] = f"the map {name} is drawn only within {reach:.3g} m of the start"
-    faces = BOX_FACES + 8 * np.arange(len(boxes))[:, None, None]
-    return Visual(VisualMesh(box_corners(boxes).reshape(-1, 3), faces.reshape(-1, 3)), OBSTACLE, shape.placement)
-
-
-def arrow(length: float, colour: Colour) -> list[Visual]:
-    """From the origin along z."""
-    shaft = rod(ORIGIN, (0, 0, 0.75 * length), 0.05 * length, colour)
-    head = primitive("cone", np.array([0.15, 0.15, 0.25]) * length, (0, 0, 0.875 * length), colour)
-    return [shaft, head]

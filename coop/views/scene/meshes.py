@@ -1,7 +1,6 @@
 """Triangle meshes: primitives, and the files that robot descriptions name."""
 
 import functools
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,8 +16,6 @@ from coop.geometry.shapes import z_along
 Colour = tuple[float, ...]  # red, green, blue and opacity, from 0 to 1
 
 FEWEST_FACES = 200  # that a piece of a mesh is simplified to
-NEARLY_UP = (0.0123, 0.0071, 1.0)  # a direction that no path is likely to follow exactly
-TUBE_SIDES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +38,10 @@ class Visual:
     @property
     def vertices(self) -> np.ndarray:
         return self.mesh.vertices @ self.placement[:3, :3].T + self.placement[:3, 3]
+
+    @property
+    def is_opaque(self) -> bool:
+        return self.colour[3] == 1
 
 
 def scaling(size: Any, centre: Any = (0, 0, 0)) -> np.ndarray:
@@ -78,36 +79,6 @@ def rod(start: Any, end: Any, diameter: float, colour: Colour) -> Visual:
     if length > 1e-9:
         X[:3, :3] = z_along(along / length)
     return Visual(unit_mesh("cylinder"), colour, X @ scaling((diameter, diameter, max(length, 1e-6))))
-
-
-def tube(points: np.ndarray, diameter: float, colour: Colour, most: int = 2000) -> list[Visual]:
-    """A line through the points, in at most `most` straight pieces; nothing, if they all coincide."""
-    steps = np.linalg.norm(np.diff(points, axis=0), axis=1)
-    arc_length = np.concatenate([[0], np.cumsum(steps)])
-    if arc_length[-1] < diameter:
-        return []
-    pieces = min(most, math.ceil(arc_length[-1] / (2 * diameter)))
-    stations = np.linspace(0, arc_length[-1], pieces + 1)
-    centres = np.column_stack([np.interp(stations, arc_length, column) for column in points.T])
-
-    tangent = np.gradient(centres, axis=0) + 1e-12  # never zero, even where the path turns back
-    side = np.cross(tangent, NEARLY_UP)
-    up = _normalised(np.cross(tangent, side))
-    side = _normalised(side)
-    rings = centres[:, None] + diameter / 2 * np.stack([side, up, -side, -up], axis=1)
-
-    # Each edge a-b of a ring is joined to the next ring by two triangles.
-    ring_starts = TUBE_SIDES * np.arange(pieces)[:, None]
-    a = (ring_starts + np.arange(TUBE_SIDES)).ravel()
-    b = (ring_starts + np.roll(np.arange(TUBE_SIDES), -1)).ravel()
-    next_a = a + TUBE_SIDES
-    next_b = b + TUBE_SIDES
-    faces = np.concatenate([np.column_stack([a, b, next_b]), np.column_stack([a, next_b, next_a])])
-    return [Visual(VisualMesh(rings.reshape(-1, 3), faces), colour)]
-
-
-def _normalised(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def corners(parts: list[Visual]) -> np.ndarray:

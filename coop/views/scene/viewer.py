@@ -13,11 +13,13 @@ from typing import Any
 import numpy as np
 
 from coop.errors import CoopError
-from coop.views.scene import camera
-from coop.views.scene.animation import SKY, Animation
+from coop.views.scene import floor, shots
+from coop.views.scene.animation import Animation
+from coop.views.scene.camera import SLOPE, Viewpoint, framing
 from coop.views.scene.meshes import Visual, VisualMesh
+from coop.views.scene.strokes import Stroke
 
-ASPECT = 1.25  # the width of the viewer's pane over its height, for which the camera is framed
+ASPECTS = (0.5, 0.75, 1.0, 1.2, 1.4, 1.6, 16 / 9, 2.1)  # the widths over heights for which the camera is framed
 MOST_16_BIT_VERTICES = 0xFFFF
 
 
@@ -52,8 +54,34 @@ def _mesh(mesh: VisualMesh) -> dict[str, str]:
     return {"vertices": _packed(mesh.vertices), "faces": _packed(mesh.faces, index_type)}
 
 
-def _view(view: camera.Camera) -> dict[str, Any]:
-    return {"target": view.target.tolist(), "eye": view.eye.tolist(), "distance": view.distance}
+def _strokes(strokes: list[Stroke]) -> list[dict[str, Any]]:
+    return [
+        {"segments": _packed(stroke.segments), "colour": stroke.colour, "width": stroke.width}
+        for stroke in strokes
+        if len(stroke.segments)
+    ]
+
+
+def _views(shot: shots.Shot, viewpoint: Viewpoint) -> list[dict[str, Any]]:
+    cameras = {aspect: framing(shot.points, viewpoint, aspect) for aspect in ASPECTS}
+    return [
+        {"aspect": aspect, "target": camera.target.tolist(), "eye": camera.eye.tolist()}
+        for aspect, camera in cameras.items()
+    ]
+
+
+def _stage(viewpoint: Viewpoint, least_extent: float) -> dict[str, Any]:
+    return {
+        "sky": floor.SKY,
+        "floor": floor.FLOOR,
+        "grid": floor.GRID,
+        "spacing": floor.GRID_SPACING,
+        "line": floor.GRID_LINE,
+        "haze": floor.HAZE,
+        "shadow": floor.SHADOW,
+        "sun": viewpoint.sun.tolist(),
+        "leastExtent": least_extent,  # m: the floor and the shadows shrink no further as the reader zooms in
+    }
 
 
 def encode(scene: Animation) -> dict[str, Any]:
@@ -74,24 +102,28 @@ def encode(scene: Animation) -> dict[str, Any]:
         {
             "name": actor.name,
             "parts": described(actor.parts),
+            "strokes": _strokes(actor.strokes),
+            "isAnnotation": actor.is_annotation,
             "position": _track(actor.motion.position),
             "quaternion": _track(actor.motion.rotation.as_quat()),
             "scale": _track(np.ones((1, 3)) if actor.scale is None else actor.scale),
         }
         for actor in scene.actors
     ]
-    near, shifts = camera.following(scene.outline, ASPECT)
+    viewpoint = shots.run_viewpoint(scene)
+    following = shots.following_shot(scene)
     return {
         "actors": actors,
-        "paths": described(scene.paths),
-        "floor": described(scene.floor),
+        "paths": _strokes(scene.paths),
         "obstacles": described(scene.obstacles),
+        "obstacleOutlines": _strokes(scene.obstacle_outlines),
         "meshes": [_mesh(mesh) for mesh in meshes],  # after every part has been described
-        "whole": _view(camera.framing(scene.extent, ASPECT)),
-        "near": _view(near),
-        "shifts": _packed(shifts),
-        "aspect": ASPECT,
-        "slope": camera.SLOPE,
-        "sun": camera.SUN.tolist(),
-        "sky": SKY,
+        "camera": {
+            "fixed": _views(shots.fixed_shot(scene), viewpoint),
+            "following": _views(following, viewpoint),
+            "shifts": _packed(following.shifts),
+            "follows": shots.travels_far(scene),
+            "slope": SLOPE,
+        },
+        "stage": _stage(viewpoint, framing(following.points, viewpoint, ASPECTS[-1]).distance),
     }

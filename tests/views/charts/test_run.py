@@ -9,6 +9,7 @@ from coop.views.charts import run as run_charts
 from coop.views.pages.run import key_figures
 
 
+@pytest.mark.no_cover
 def test_rounding_is_drawn_flat_and_a_small_real_error_is_not():
     exact = coop.simulate(coop.load_scenario("paper_carry", {"duration": 1.0}))
     assert 0 < exact.summary.max_error < 1e-9 and dict(key_figures(exact))["Largest error"] == "< 1e-7 m"
@@ -36,3 +37,14 @@ def test_the_nominal_joints_are_those_that_the_law_was_given(until):
     changes = {"duration": 1.0, "simulation.judge": False, "reference.until": until}
     result = coop.simulate(coop.load_scenario("paper_single", changes))
     assert result.q_desired == pytest.approx(result.q + result.error, abs=1e-12)
+
+
+def test_a_joint_error_has_the_unit_of_the_joint_that_errs_most():
+    result = coop.simulate(coop.load_scenario("paper_single", {"duration": 0.2, "simulation.judge": False}))
+    figures = dict(key_figures(result))
+    for name, errors in (
+        ("Largest error", np.abs(result.error).max(axis=0)),
+        ("Final error", np.abs(result.error[-1])),
+    ):
+        is_base_translation = errors.argmax() < 2
+        assert figures[name].split()[-1] == ("m" if is_base_translation else "rad")

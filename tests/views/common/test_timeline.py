@@ -16,7 +16,9 @@ def test_events_and_warnings_are_in_the_order_of_time_and_marked():
         (0.6, "the push on the object ends"),
     ]
     warned = [h for h in happened if h.kind == "warning"]
-    assert len(warned) == len(result.summary.warnings) > 0 and all(0.3 <= h.time <= 0.6 for h in warned)
+    assert len(result.summary.warnings) == 2
+    (both,) = warned
+    assert 0.3 <= both.time <= 0.6 and both.text.startswith("right") and both.text.endswith("(the same for left)")
     times = [h.time for h in happened]
     marks = plots.plot_torques(result)[3].collections[0].get_segments()
     assert times == sorted(times) == [segment[0, 0] for segment in marks]

@@ -9,6 +9,13 @@ import pytest
 
 WIDTH, HEIGHT = 1200, 800
 PATIENCE = 120  # seconds
+# WebGL runs on an emulated GPU. The rest of a page is drawn far quicker without it.
+FLAGS = [
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+    "--disable-gpu-compositing",
+    "--disable-gpu-rasterization",
+]
 # A plot is drawn only once it is in sight, and is busy until then.
 SETTLED = """(async () => {
   await Promise.all([plots.ready, window.pointsReady]);
@@ -22,6 +29,19 @@ IN_SIGHT = f"""async (selector) => {{
     await {SETTLED};
   }}
 }}"""
+# What a browser prints: the page as it is when `beforeprint` returns.
+ON_PAPER = """() => {
+  dispatchEvent(new Event("beforeprint"));
+  const shown = (selector) => [...document.querySelectorAll(selector)].filter((one) => one.checkVisibility());
+  const isCut = (one) => one.scrollWidth > one.clientWidth + 1 || one.scrollHeight > one.clientHeight + 1;
+  const printed = {
+    blank: shown(".plot").filter((plot) => !plot.querySelector(".js-line, .point, .hm")).map((plot) => plot.parentElement.id),
+    cut: shown(".table, pre, .plot, .legend, #timeline").filter(isCut).map((one) => one.innerText),
+    headers: shown("th").map((header) => header.textContent),
+  };
+  dispatchEvent(new Event("afterprint"));
+  return printed;
+}"""  # noqa: E501
 WHERE = """(selector, across, down) => {
   const box = document.querySelector(selector).getBoundingClientRect();
   return [box.left + across * box.width, box.top + down * box.height];
@@ -39,8 +59,7 @@ def program(*names):
 @contextlib.contextmanager
 def chromium():
     path, api = program("chromium", "chromium-browser", "google-chrome"), pytest.importorskip("playwright.sync_api")
-    flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
-    with api.sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=flags) as browser:
+    with api.sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=FLAGS) as browser:
         yield browser
 
 
@@ -57,7 +76,7 @@ def opened(browser, path, **options):
         page.goto(path.as_uri())
         page.frames[-1].evaluate(SETTLED)
         yield page
-    assert faults == []
+    assert faults == [], faults
 
 
 class Reader:

@@ -19,6 +19,8 @@ from tests.views.pages import browsers
 NAME = "=<b>$a$ &amp; %{y}<img src=x onerror=alert(1)>"
 TIP = "() => [...document.querySelectorAll('#tip:not([hidden]) div')].map((row) => [...row.querySelectorAll('span')].map((part) => part.textContent))"  # noqa: E501
 RANGES = "(id) => Object.entries(document.querySelector(`${id} .js-plotly-plot`).layout).filter(([key]) => key.startsWith('xaxis')).map(([, axis]) => axis.range)"  # noqa: E501
+CLOCK = "() => document.getElementById('clock').value"
+SIZE = "(selector) => ((box) => [box.width, box.height])(document.querySelector(selector).getBoundingClientRect())"
 COUNT = "(selector) => document.querySelectorAll(selector).length"
 
 
@@ -57,18 +59,21 @@ def sweep(tmp_path_factory):
 def test_a_runs_plots_are_read_zoomed_and_hidden(reader, run):
     result, path = run
     with reader.open(path) as page:
-        page.point(panel("torques", 5), 0.4)
+        printed = page.js(browsers.ON_PAPER)
+        assert printed["blank"] == printed["cut"] == []
+
+        page.point(panel("torques", 2), 0.4)
         (when,), (heading,), *rows = page.js(TIP)
         t = float(when.split()[2])
-        assert (heading, t) == ("joint_2 (N m)", pytest.approx(0.8, abs=0.03))
+        assert (heading, t) == ("joint_2 (N·m)", pytest.approx(0.8, abs=0.03))
         torques = result.tau[round(t / 0.01), [4, 10]]
         assert {name: float(value) for name, value in rows} == pytest.approx(dict(zip(("right", NAME), torques)), 1e-5)
 
         page.drag(panel("error"), 0.25, 0.5)
         page.place(panel("wrenches"))
-        assert np.allclose(page.js(RANGES, "#chart-wrenches"), [[0.5, 1.0]] * 6, atol=0.02)
+        assert np.allclose(page.js(RANGES, "#chart-wrenches"), [[0.5, 1.0]] * 3, atol=0.02)
         page.click(panel("wrenches"), 0.6)
-        assert float(page.text("#clock").split()[0]) == pytest.approx(0.8, abs=0.03)
+        assert float(page.js(CLOCK)) == pytest.approx(0.8, abs=0.03)
         cursor, middle = (page.place(*at)[0] for at in (["#chart-wrenches .cursor"], [panel("wrenches"), 0.6]))
         assert cursor == pytest.approx(middle, abs=4)
         page.click("#chart-wrenches .reset")
@@ -76,15 +81,27 @@ def test_a_runs_plots_are_read_zoomed_and_hidden(reader, run):
         assert page.js(RANGES, "#chart-error") == [[0, 2]] * 2
 
         page.click("#chart-torques .legend button")
-        page.point(panel("wrenches", 3))
+        page.point(panel("wrenches", 2))
         assert [row[0] for row in page.js(TIP)[2:]] == [NAME]
-        assert page.js(COUNT, "#chart-wrenches .scatterlayer .trace") == 6
+        assert page.js(COUNT, "#chart-wrenches .scatterlayer .trace") == 3
         page.click("#chart-wrenches .legend button")
+        assert page.js(COUNT, "#chart-wrenches .scatterlayer .trace") == 6
+        assert "grasp force y, grasp moment x, grasp moment z." in page.text("#chart-wrenches .zeros")
+        page.click("#chart-wrenches .zeros button")
         assert page.js(COUNT, "#chart-wrenches .scatterlayer .trace") == 12
+
+        usual = page.js(SIZE, panel("error"))
+        page.click("#chart-error .enlarge")
+        assert (np.array(page.js(SIZE, panel("error"))) > 1.8 * np.array(usual)).all()
+        assert "a push on the object begins" in page.text("#chart-error .event-key")
+        page.click(panel("error"), 0.75)
+        assert float(page.js(CLOCK)) == pytest.approx(1.5, abs=0.02)
+        page.click("#chart-error .enlarge")
+        assert page.js(SIZE, panel("error")) == usual
 
         page.click("#timeline li:last-child button")
         assert page.text("#timeline li:last-child").endswith("the push on the object ends")
-        assert page.text("#clock") == "1.25 s"
+        assert page.js(CLOCK) == "1.25"
         assert page.js(COUNT, "b, img") == 0
 
 
@@ -95,25 +112,27 @@ def test_a_figure_and_its_data_are_downloaded(reader, run):
         png, svg, data = (page.download(f"#chart-wrenches .tools :nth-child({i})", f"wrenches.{k}") for i, k in kinds)
     pixels = np.asarray(Image.open(io.BytesIO(png)).convert("RGB")).reshape(-1, 3)
     assert (pixels == (0x00, 0x72, 0xB2)).all(axis=1).sum() > 500
-    assert {NAME[:39] + "…", "grasp force z (N)"} <= set(map(str.strip, ElementTree.fromstring(svg).itertext()))
+    texts = set(map(str.strip, ElementTree.fromstring(svg).itertext()))
+    assert {NAME[:39] + "…", "grasp force z (N)", "2", "2: at 1.250 s, the push on the object ends"} <= texts
     header, *rows = csv.reader(io.StringIO(data.decode()))
     table = dict(zip(header, np.array(rows, float).T, strict=True))
     assert np.array_equal(table["time (s)"], result.t)
     assert table[f"grasp force x (N): {NAME}"] == pytest.approx(result.wrench[:, 1, 0], rel=1e-6)
+    assert "grasp force y (N): right" in table  # which is zero, and not drawn
 
 
 def test_a_sweeps_cell_gives_its_values_and_a_command_that_repeats_it(reader, sweep):
     table, path = sweep
     with reader.open(path) as page:
         page.point(panel("stability_map"), 5 / 6, 0.75)
-        tip = dict(page.js(TIP))
+        tip = dict(page.js(TIP)[1:])
         assert (tip["controller.kp"], tip["controller.kd"], tip["verdict"]) == ("6", "-2.5", "unstable")
         page.click(panel("stability_map"), 5 / 6, 0.75)
         words, values = shlex.split(page.text("#command")), page.text("#values").splitlines()
 
         page.choose("#metric", "Peak base force")
         page.point(panel("metric"), 1 / 6, 0.25)
-        assert float(dict(page.js(TIP))["peak base force (N)"]) == pytest.approx(table["peak_base_force"][1], 1e-3)
+        assert float(dict(page.js(TIP)[1:])["peak base force (N)"]) == pytest.approx(table["peak_base_force"][1], 1e-3)
 
         page.choose("#find", "stable")
         found = list(csv.DictReader(io.StringIO(page.download("#save-points", "points.csv").decode())))

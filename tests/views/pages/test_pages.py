@@ -72,7 +72,7 @@ def check_poses(page, result, sample):
 def test_the_slider_puts_everything_where_the_result_says(browser, name, tmp_path):
     result = run(name)
     with opened(browser, page_of(result, tmp_path)) as page:
-        assert " ".join(page.locator("#verdict p").all_inner_texts()) == result.summary.sentence()
+        assert page.locator("#verdict p").all_inner_texts() == [one.explanation for one in result.summary.answers()]
         for sample in (len(result.t) // 2, -1, 0, 77):
             check_poses(page, result, sample)
             assert page.is_visible("#notice") == (name == "paper_unstable" and sample == -1)
@@ -80,7 +80,7 @@ def test_the_slider_puts_everything_where_the_result_says(browser, name, tmp_pat
         assert cursor["x"] - panel["x"] == pytest.approx(panel["width"] * result.t[77] / result.t[-1], abs=1)
 
 
-def test_it_plays_pauses_and_follows_a_click_on_a_plot(browser, tmp_path):
+def test_it_plays_pauses_and_goes_to_a_clicked_or_typed_time(browser, tmp_path):
     result = run("paper_carry")
     with opened(browser, page_of(result, tmp_path)) as page:
         page.locator(".nsewdrag").first.click(force=True)
@@ -95,9 +95,14 @@ def test_it_plays_pauses_and_follows_a_click_on_a_plot(browser, tmp_path):
         page.check("#follow")
         page.select_option("#speed", "20")
         page.click("#play")
-        page.wait_for_function("document.getElementById('clock').textContent == '5.00 s'")
+        page.wait_for_function("document.getElementById('clock').value == '5.00'")
         assert page.evaluate(WHERE, "object")["position"] == pytest.approx(result.object_position[-1], abs=1e-5)
         check_poses(page, result, 0)
+        for typed, shown in (("1.234", "1.23"), ("soon", "1.23"), ("99", "5.00"), ("2,5 s", "2.50")):
+            page.fill("#clock", typed)
+            page.press("#clock", "Enter")
+            assert page.input_value("#clock") == shown
+        assert page.evaluate(WHERE, "object")["position"] == pytest.approx(result.object_position[250], abs=1e-5)
 
 
 @pytest.fixture(scope="module")
@@ -111,6 +116,7 @@ def ten_minutes(tmp_path_factory):
     return result, page_of(result, tmp_path_factory.mktemp("long"))
 
 
+@pytest.mark.exhaustive
 def test_pages_are_small_enough_to_send(ten_minutes, tmp_path):
     assert page_of(run("paper_carry"), tmp_path).stat().st_size < 5e6
     assert page_of(run("panel_three"), tmp_path).stat().st_size < 8e6
@@ -191,14 +197,24 @@ def test_on_a_phone_the_controls_fit_and_scrolling_over_a_plot_lets_it_play(brow
 
 
 def test_a_comparison_describes_its_laws_and_leads_to_their_runs(browser, carry, tmp_path):
-    laws = {"soft one": {"kp": 2.0, "kd": 3.0}, "impedance": {"rate": 500.0}}
-    comparison = coop.compare(carry.replace({"duration": 0.2}), laws)
+    laws = {"soft one": {"kp": 2.0, "kd": 3.0, "rate": 500.0}, "impedance": {"kp": 20.0, "kd": 30.0}}
+    comparison = coop.compare(carry.replace({"duration": 0.2, "reference.offset[0]": 0.01}), laws)
     write_comparison_report(comparison, comparison.save(tmp_path))
     with opened(browser, tmp_path / "report.html") as page:
         soft, other = page.locator("main table").nth(1).locator("tbody tr").all_inner_texts()
-        assert "backstepping" in soft and "kp = 2, kd = 3" in soft and "rate = 500 Hz" in other
+        assert "backstepping" in soft and "kp = 2, kd = 3, rate = 500 Hz" in soft and "continuous control" in other
+        (row,) = page.locator("main table").first.locator("tr", has_text="RMS error").all()
+        errors = [own["rms_error"] for own in comparison.rows]
+        cells = [cell.split() for cell in row.locator("td").all_inner_texts()[1:]]
+        assert [float(cell[0]) for cell in cells] == pytest.approx(errors, rel=1e-3)
+        assert ["*" in cell for cell in cells] == [error == min(errors) for error in errors]
         copied = coop.load_scenario(tomllib.loads(page.inner_text("#scenario")) | {"robots": carry.to_dict()["robots"]})
         assert coop.compare(copied).rows == comparison.rows
+        page.set_viewport_size({"width": 300, "height": 600})
+        page.evaluate(SETTLED)
+        assert page.locator("main .table").evaluate_all(
+            "(all) => all.every((one) => one.scrollWidth <= one.clientWidth)"
+        )
         page.get_by_role("link", name="soft one").first.click()
         assert "kd = 3" in page.inner_text("#facts") and page.is_visible("#player")
 

@@ -22,6 +22,7 @@ from matplotlib.figure import Figure
 
 from coop.folders import Output
 from coop.views.common.colours import GREY, GRID
+from coop.views.common.symbols import SUBSCRIPT, SYMBOL
 from coop.views.common.wording import abridge
 
 DPI = 120
@@ -37,8 +38,8 @@ _off_screen = contextvars.ContextVar("off_screen", default=False)
 
 def plain(text: object) -> str:
     """A user's text as Matplotlib must be given it: not read as mathematics, nor left out of a legend."""
-    printable = "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in str(text))
-    escaped = printable.replace("$", r"\$")
+    printable = "".join(letter if letter.isprintable() or letter in ("\n", SUBSCRIPT) else " " for letter in str(text))
+    escaped = SYMBOL.sub(r"$\1_\2$", printable.replace("$", r"\$"))
     if escaped.startswith("_"):
         return f" {escaped}"
     return escaped

@@ -18,8 +18,11 @@ from coop.errors import InputError
 from coop.folders import Output
 from coop.views.charts.chart import Chart, LegendEntry, Subplot, legend_of
 from coop.views.charts.static.figures import new_figure, off_screen, plain, save_figure, shorten
-from coop.views.charts.static.marks import LONGEST_LABEL, ROUND_STEPS, draw_events, draw_subplot
-from coop.views.common.colours import MUTED
+from coop.views.charts.static.footer import footer_height, footer_lines, write_footer
+from coop.views.charts.static.marks import LONGEST_LABEL, draw_events, draw_subplot
+from coop.views.charts.static.rulers import use_rulers
+from coop.views.charts.static.ticks import ROUND_STEPS
+from coop.views.charts.zeros import without_zeros
 
 MOST_LEGEND_ENTRIES = 32
 SHORT_RUN = 0.03  # s: the times of a shorter run have many digits, so fewer of them fit along an axis
@@ -35,7 +38,7 @@ ROW_GAP = 0.42
 PANEL_HEIGHT = 1.35
 LONE_PANEL_HEIGHT = 2.0
 LEGEND_ROW_HEIGHT = 0.22
-NOTE_HEIGHT = 0.2
+TEXT_MARGIN = 0.15
 
 
 def draw(chart: Chart, ax: Any = None) -> Any:
@@ -54,12 +57,30 @@ def draw(chart: Chart, ax: Any = None) -> Any:
 
 @off_screen()
 def figure_of(chart: Chart) -> Figure:
+    """For a report, which names the subplots that are zero and does not draw them."""
+    chart = without_zeros(chart)
+    if not chart.subplots:
+        return _words_alone(chart)
     return np.ravel(draw(chart))[0].figure
 
 
 def save_chart(chart: Chart, out: Output) -> list[Path]:
     """Write it as PNG and PDF, under its own name."""
-    return save_figure(figure_of(chart), out, chart.name)
+    figure = figure_of(chart)
+    if chart.size is None:
+        use_rulers(figure)
+    return save_figure(figure, out, chart.name)
+
+
+def _words_alone(chart: Chart) -> Figure:
+    """The title and the note of a chart with nothing to draw."""
+    footer = footer_lines(dataclasses.replace(chart, events=()), WIDTH - 2 * TEXT_MARGIN)
+    figure, grid = new_figure(size=(WIDTH, TOP_MARGIN + footer_height(footer)))
+    figure.set_layout_engine("none")
+    grid[0, 0].remove()
+    figure.suptitle(plain(chart.title), x=TEXT_MARGIN / WIDTH, y=0.88, ha="left", fontsize=10)
+    write_footer(figure, footer, TEXT_MARGIN)
+    return figure
 
 
 def _draw_on_given_axes(chart: Chart, axes: list[Axes]) -> None:
@@ -85,13 +106,18 @@ def _draw_subplots(chart: Chart, axes: list[Axes], stacked: bool) -> None:
 def _new_grid(chart: Chart) -> list[Axes]:
     """The axes of a chart that has a size."""
     count = len(chart.subplots)
-    figure, grid = new_figure(math.ceil(count / chart.columns), chart.columns, chart.size, sharex=chart.shared_x)
+    assert chart.size is not None
+    width, height = chart.size
+    footer = footer_lines(chart, width - 2 * TEXT_MARGIN)
+    height += footer_height(footer)
+    figure, grid = new_figure(math.ceil(count / chart.columns), chart.columns, (width, height), sharex=chart.shared_x)
+    bottom = footer_height(footer) / height
+    figure.set_layout_engine("constrained", rect=(0, bottom, 1, 1 - bottom))
     for spare in grid.flat[count:]:
         spare.remove()
     shared = _shared_entries(chart)
     _add_legend(figure, shared, ncols=min(len(shared), 5), loc="outside upper center", fontsize=9, frameon=False)
-    if chart.note:
-        figure.supxlabel(plain(chart.note), fontsize=8, color=MUTED)
+    write_footer(figure, footer, TEXT_MARGIN)
     return list(grid.flat[:count])
 
 
@@ -104,7 +130,8 @@ def _new_stack(chart: Chart) -> list[Axes]:
     legend_columns = _legend_columns(shared)
 
     top = TOP_MARGIN + LEGEND_ROW_HEIGHT * math.ceil(len(shared) / legend_columns)
-    bottom = BOTTOM_MARGIN + NOTE_HEIGHT if chart.note else BOTTOM_MARGIN
+    footer = footer_lines(chart, WIDTH - LEFT_MARGIN - RIGHT_MARGIN)
+    bottom = BOTTOM_MARGIN + footer_height(footer)
     panel_height = LONE_PANEL_HEIGHT if count == 1 else PANEL_HEIGHT
     panel_width = (WIDTH - LEFT_MARGIN - RIGHT_MARGIN - (columns - 1) * COLUMN_GAP) / columns
     height = top + rows * panel_height + (rows - 1) * ROW_GAP + bottom
@@ -125,8 +152,7 @@ def _new_stack(chart: Chart) -> list[Axes]:
         ax.xaxis.set_major_locator(MaxNLocator(_time_intervals(subplot, columns), steps=ROUND_STEPS))
         ax.xaxis.label.set_fontsize(9)
     _add_legend(figure, shared, ncols=legend_columns, loc="upper center", fontsize=9, frameon=False, borderaxespad=0.1)
-    if chart.note:
-        figure.text(LEFT_MARGIN / WIDTH, 0.06 / height, plain(chart.note), fontsize=8, color=MUTED)
+    write_footer(figure, footer, LEFT_MARGIN)
     return list(grid.flat[:count])
 
 

@@ -1,16 +1,16 @@
 """One Subplot on one Matplotlib axes: its marks, its scales and its ticks."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import ListedColormap, LogNorm, Normalize, SymLogNorm
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from coop.views.charts.chart import (
+    MOST_KEYED_EVENTS,
     Band,
     Cells,
     Chart,
@@ -28,12 +28,12 @@ from coop.views.charts.chart import (
 )
 from coop.views.charts.scales import FEWEST_FOR_A_LINE
 from coop.views.charts.static.figures import plain, shorten
+from coop.views.charts.static.ticks import ROUND_STEPS, distinct_numbers, format_number, use_round_log_ticks
 from coop.views.common.colours import GRID
 
 LONGEST_LABEL = 32  # letters, in a legend
 LONGEST_TICK_NAME = 40
 MOST_VECTOR_DOTS = 2000  # more would make a PDF slow, so they go into it as an image
-ROUND_STEPS = [1, 2, 5, 10]  # between ticks
 EVENT_NUMBER_GAP = 0.025  # of the figure's width: a number that is nearer than this to the last is left out
 
 
@@ -49,7 +49,7 @@ def draw_subplot(ax: Axes, subplot: Subplot, chart: Chart) -> None:
     if subplot.title:
         ax.set_title(plain(subplot.title), loc="left", fontsize=10, y=1.0, pad=4)
     if subplot.equal:
-        ax.set_aspect("equal", "datalim")
+        ax.set_aspect("equal", "box" if subplot.x.limits else "datalim")
 
 
 def draw_events(ax: Axes, chart: Chart, numbered: bool) -> None:
@@ -63,7 +63,7 @@ def draw_events(ax: Axes, chart: Chart, numbered: bool) -> None:
         return
     least_gap = EVENT_NUMBER_GAP * chart.columns * (end - start)
     last_numbered = -math.inf
-    for event in chart.events:
+    for event in chart.events[:MOST_KEYED_EVENTS]:
         if event.time - last_numbered > least_gap:
             ax.text(event.time, 1, f" {event.number}", transform=full_height, va="top", fontsize=7, color=event.colour)
             last_numbered = event.time
@@ -121,7 +121,9 @@ def _draw_map(ax: Axes, mark: Cells | Dots) -> None:
         many = len(mark.x) > MOST_VECTOR_DOTS
         drawn = ax.scatter(mark.x, mark.y, c=values, s=22, linewidths=0, rasterized=many, **style)
     if not scale.classes:
-        ax.figure.colorbar(drawn, ax=ax, label=plain(scale.axis.label))
+        bar = ax.figure.colorbar(drawn, ax=ax, label=plain(scale.axis.label))
+        if scale.axis.scale == "log":
+            use_round_log_ticks(bar.ax.yaxis)
 
 
 def _colour_norm(scale: ColourScale) -> Normalize:
@@ -141,16 +143,17 @@ def _set_scale(ax: Axes, side: Side, axis: ChartAxis) -> None:
         set_scale("symlog", linthresh=axis.threshold)
     elif axis.scale == "log":
         set_scale("log")
+        use_round_log_ticks(ax.xaxis if side == "x" else ax.yaxis)
 
 
 def _label_axis(ax: Axes, side: Side, axis: ChartAxis) -> None:
     """Its label, its ticks and its limits."""
     target = ax.xaxis if side == "x" else ax.yaxis
     if axis.label:
-        target.set_label_text(axis.tex if axis.tex else plain(axis.label))
+        target.set_label_text(plain(axis.label))
     if axis.ticks is not None:
         names = [shorten(name, LONGEST_TICK_NAME) for name in axis.names]
-        target.set_ticks(list(axis.ticks), names if names else _distinct_numbers(axis.ticks))
+        target.set_ticks(list(axis.ticks), names if names else distinct_numbers(axis.ticks))
         target.set_minor_locator(NullLocator())
     if axis.limits:
         ax.set(**{f"{side}lim": axis.limits})
@@ -158,33 +161,8 @@ def _label_axis(ax: Axes, side: Side, axis: ChartAxis) -> None:
 
 def _use_short_ticks(ax: Axes, y: ChartAxis) -> None:
     """Few and short, for a low panel."""
-    is_log = y.scale == "log"
-    if y.ticks is None:
-        ax.yaxis.set_major_locator(LogLocator(numticks=6) if is_log else MaxNLocator(5, steps=ROUND_STEPS))
+    if y.ticks is None and y.scale != "log":
+        ax.yaxis.set_major_locator(MaxNLocator(5, steps=ROUND_STEPS))
         ax.yaxis.set_minor_locator(NullLocator())
-    ax.xaxis.set_major_formatter(FuncFormatter(_format_number))
-    ax.yaxis.set_major_formatter(FuncFormatter(_format_decade if is_log else _format_number))
-
-
-def _distinct_numbers(ticks: Sequence[float]) -> list[str]:
-    """With as few digits as tell them apart."""
-    for digits in (3, 6):
-        texts = [_format_number(float(f"{tick:.{digits}g}")) for tick in ticks]
-        if len(set(texts)) == len(texts):
-            return texts
-    return [str(tick) for tick in ticks]
-
-
-def _format_decade(value: float, _position: object = None) -> str:
-    return f"1e{round(math.log10(value))}".replace("-", "−")
-
-
-def _format_number(value: float, _position: object = None) -> str:
-    """Such as 0.25 or −1.5e−4."""
-    text, _, exponent = f"{value:.6g}".partition("e")
-    if not exponent and value != 0 and not 1e-3 <= abs(value) < 1e5:
-        text, _, exponent = f"{value:.4e}".partition("e")
-        text = text.rstrip("0").rstrip(".")
-    if exponent:
-        text += f"e{int(exponent)}"
-    return text.replace("-", "−")
+    ax.xaxis.set_major_formatter(FuncFormatter(format_number))
+    ax.yaxis.set_major_formatter(FuncFormatter(format_number))

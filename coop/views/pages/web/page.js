@@ -18,10 +18,10 @@ function swatch(colour) {
   return made;
 }
 
-function formatNumber(value, digits = 6) {
+function formatNumber(value, digits = 6, largestPlain = 1e6) {
   if (!Number.isFinite(value)) return "–";
   const size = Math.abs(value);
-  if (value === 0 || (size >= 1e-3 && size < 1e6)) return String(Number(value.toPrecision(digits)));
+  if (value === 0 || (size >= 1e-3 && size < largestPlain)) return String(Number(value.toPrecision(digits)));
   return value.toExponential(digits - 1).replace(/\.?0*e\+?/, "e");
 }
 

@@ -30,12 +30,18 @@
     return t - times[low] < times[high] - t ? low : high;
   }
 
+  // For a saved picture. A run that did not complete says so in its last frame.
+  function captionOf(k) {
+    const time = `t = ${times[k].toFixed(decimals)} s`;
+    return k === times.length - 1 && run.status !== "completed" ? `${time}   ${run.status}` : time;
+  }
+
   function seek(t) {
     now = Math.max(0, Math.min(end, t));
     const k = nearestFrame(now);
     scene?.show(k);
     byId("slider").value = now;
-    byId("clock").textContent = `${times[k].toFixed(decimals)} s`;
+    byId("clock").value = times[k].toFixed(decimals);
     if (byId("notice")) byId("notice").hidden = k < times.length - 1;
     plots.seek(times[k]);
     const latest = timelineButtons.findLast((button) => Math.min(button.dataset.time, end) <= now)?.dataset.time;
@@ -64,11 +70,33 @@
     seek(t);
   }
 
+  // What is not a time is replaced by the present one.
+  function goToTyped(text) {
+    const typed = Number(text.replace(",", ".").replace(/s\s*$/, ""));
+    scrub(text.trim() && Number.isFinite(typed) ? typed : now);
+  }
+
+  byId("clock").addEventListener("focus", (event) => {
+    play(false);
+    event.target.select();
+  });
+  byId("clock").addEventListener("change", (event) => goToTyped(event.target.value));
   byId("play").addEventListener("click", () => play(!playing));
   byId("slider").addEventListener("input", (event) => scrub(Number(event.target.value)));
-  byId("follow").addEventListener("change", (event) => scene?.follow(event.target.checked));
   plots.onSeek = scrub;
-  for (const button of timelineButtons) button.addEventListener("click", () => scrub(Number(button.dataset.time)));
+  // On the document, since a table that is split has copies of its buttons.
+  document.addEventListener("click", ({ target }) => {
+    const button = target.closest("button[data-time]");
+    if (!button) return;
+    scrub(Number(button.dataset.time));
+    byId("stage").scrollIntoView({ block: "nearest" }); // on a phone, it is not beside the button
+  });
+
+  if (scene) {
+    const frame = () => nearestFrame(now);
+    const speed = () => Number(byId("speed").value);
+    connectSceneTools(scene, { end, frame, speed, nearestFrame, captionOf });
+  }
 
   seek(0);
   play(run.autoplay);

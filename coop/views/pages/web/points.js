@@ -1,11 +1,12 @@
 // A study's table, the point that is picked from it or from a plot, and the choice of what the plots show.
 // Its columns come from run_table.py. A column of words has `names`, and its values are indices into them.
 const ROWS_AT_ONCE = 25;
-const METRIC_DIGITS = 4;
+const MOST_PRINTED_ROWS = 100;
 const LONGEST_SHORT_VALUE = 22; // letters
 
-function numberText({ values, metric }, row) {
-  if (metric) return formatNumber(values[row], METRIC_DIGITS);
+function numberText({ values, metric, noise }, row) {
+  if (values[row] !== 0 && Math.abs(values[row]) < noise) return `< ${formatNumber(noise)}`;
+  if (metric) return formatNumber(values[row], SHOWN_DIGITS);
   if (Number.isInteger(values[row])) return String(values[row]);
   return formatNumber(values[row]);
 }
@@ -32,22 +33,23 @@ function shellQuoted(word) {
   return `'${word.replaceAll("'", `'"'"'`)}'`;
 }
 
-// With a space before each of its words.
-function searchable(text) {
-  return ` ${text}`.toLowerCase().replace(/[/_]/g, " ");
+function hasValues(column) {
+  return column.values.some((value) => column.names[value] ?? !Number.isNaN(value));
 }
 
 class PointsTable {
   first = 0; // of the found rows, the first that is shown
   order = null; // { column, sign }
 
-  constructor({ noun, command, columns }) {
+  constructor({ noun, command, columns, best }) {
     this.noun = noun;
     this.command = command;
     this.columns = columns;
     this.allRows = Array.from(columns[0].values, (_, row) => row);
-    this.found = this.allRows;
-    this.headers = columns.map((column) =>
+    this.best = best;
+    this.numbers = { label: noun, values: this.allRows.map((row) => row + 1), names: [] };
+    this.shownColumns = [this.numbers, ...columns.filter(hasValues)];
+    this.headers = this.shownColumns.map((column) =>
       element("th", { title: "Sort", onclick: () => this.sortBy(column) }, column.label),
     );
     byId("points").tHead.append(element("tr", {}, ...this.headers));
@@ -55,15 +57,25 @@ class PointsTable {
     byId("earlier").onclick = () => this.showFrom(this.first - ROWS_AT_ONCE);
     byId("later").onclick = () => this.showFrom(this.first + ROWS_AT_ONCE);
     byId("save-points").onclick = () => this.save();
-    this.showFrom(0);
+    byId("close-point").onclick = () => byId("point").classList.remove("open");
+    printing.listeners.push(() => this.showRows());
+    this.find();
+    if (best !== null) this.showPoint(best);
   }
 
   showFrom(first) {
     this.first = first;
-    const rows = this.found.slice(first, first + ROWS_AT_ONCE);
+    this.showRows();
+  }
+
+  showRows() {
+    const first = printing.on ? 0 : this.first;
+    const rows = this.found.slice(first, first + (printing.on ? MOST_PRINTED_ROWS : ROWS_AT_ONCE));
     byId("points").tBodies[0].replaceChildren(...rows.map((row) => this.rowElement(row)));
     const count = this.found.length;
     byId("shown").textContent = rows.length > 0 ? `${first + 1} to ${first + rows.length} of ${count}` : "none";
+    const query = byId("find").value.trim();
+    if (printing.on && query) byId("shown").append(` that are found by “${query}”`);
     byId("earlier").disabled = first === 0;
     byId("later").disabled = first + ROWS_AT_ONCE >= count;
   }
@@ -77,30 +89,29 @@ class PointsTable {
         if (key === "Enter") this.pick(row);
       },
     };
-    return element("tr", properties, ...this.columns.map((column) => element("td", {}, cellText(column, row))));
+    const cells = this.shownColumns.map((column, i) => {
+      const cell = element("td", {}, cellText(column, row));
+      cell.classList.toggle("long", cell.textContent.length > LONGEST_SHORT_VALUE);
+      cell.classList.toggle("found", this.search.findsCell(row, i));
+      return cell;
+    });
+    if (row === this.best) cells[0].append(" ★");
+    return element("tr", properties, ...cells);
   }
 
   sortBy(column) {
     const sign = this.order?.column === column ? -this.order.sign : 1;
     this.order = { column, sign };
     for (const header of this.headers) header.ariaSort = null;
-    this.headers[this.columns.indexOf(column)].ariaSort = sign > 0 ? "ascending" : "descending";
+    this.headers[this.shownColumns.indexOf(column)].ariaSort = sign > 0 ? "ascending" : "descending";
     this.find();
   }
 
   find() {
-    const words = byId("find").value.split(/\s+/).filter(Boolean);
-    const tests = words.map((word) => this.testFor(word));
-    this.found = this.allRows.filter((row) => tests.every((test) => test(row)));
+    this.search = new Search(byId("find").value, this.shownColumns);
+    this.found = this.allRows.filter((row) => this.search.findsRow(row));
     if (this.order) this.found.sort((a, b) => this.compareRows(a, b));
     this.showFrom(0);
-  }
-
-  // Whether `word` begins a word of a row, so that "stable" does not find "unstable".
-  testFor(word) {
-    const wanted = searchable(word);
-    const matches = this.columns.map(({ names }) => names.map((name) => searchable(name).includes(wanted)));
-    return (row) => this.columns.some(({ values }, i) => matches[i][values[row]]);
   }
 
   // Rows with no value come last, and equal ones keep their order.
@@ -130,21 +141,26 @@ class PointsTable {
     const isPlotted = ({ metric }) => [metric, `box_${metric}`].includes(chart.name);
     const shown = this.columns.filter((column) => column.brief || isPlotted(column));
     const status = entriesOf(this.columns.filter(({ label }) => label === "status"), row);
-    return [...entriesOf(shown, row), ...status.filter(({ value }) => value !== "completed")];
+    return [{ name: this.title(row) }, ...entriesOf(shown, row), ...status.filter(({ value }) => value !== "completed")];
   }
 
+  title(row) {
+    const name = `${this.noun[0].toUpperCase()}${this.noun.slice(1)} ${row + 1} of ${this.allRows.length}`;
+    return row === this.best ? `${name}, the best` : name;
+  }
+
+  // The page never scrolls for it: where the details cannot stay beside the plots, they open over the page's foot.
   pick(row) {
     this.showPoint(row);
+    byId("point").classList.add("open");
     plots.picked = row;
     plots.refresh();
     const place = this.found.indexOf(row);
     this.showFrom(place >= 0 ? place - (place % ROWS_AT_ONCE) : this.first);
-    const { top, bottom } = byId("command").getBoundingClientRect();
-    if (top < 0 || bottom > innerHeight) byId("point").scrollIntoView({ block: "nearest", behavior: "smooth" });
   }
 
   showPoint(row) {
-    byId("point-title").textContent = `Row ${row + 1} of ${this.allRows.length}`;
+    byId("point-title").textContent = this.title(row);
     const parts = this.commandParts(row).flatMap((part) => [" ", element("span", {}, part)]);
     byId("command").replaceChildren(...parts.slice(1));
 
@@ -175,7 +191,7 @@ function showChosenCharts() {
   plots.all.forEach((plot, i) => {
     const choice = i === alwaysShown ? metric.selectedIndex : 0;
     const chart = plots.charts[start + i + choice];
-    if (chart !== plot.chart) plot.show(chart);
+    if (chart !== plot.whole) plot.show(chart);
   });
 }
 

@@ -39,32 +39,6 @@ function tickName(axis, value) {
   return axis.names[axis.ticks?.indexOf(value)];
 }
 
-// Powers of ten, of either sign, within the limits of a log or a symlog axis.
-function decadeTicks(axis, mostTicks) {
-  const low = Math.min(...axis.limits);
-  const high = Math.max(...axis.limits);
-  const smallest = axis.scale === "log" ? low : axis.threshold;
-  const largest = Math.max(Math.abs(low), Math.abs(high));
-  const decades = [];
-  for (let power = Math.ceil(Math.log10(smallest) - 1e-9); power <= Math.log10(largest) + 1e-9; power++) {
-    decades.push(Number(`1e${power}`));
-  }
-  const inside = (ticks) => ticks.filter((tick) => tick >= low && tick <= high);
-  const negated = (ticks) => ticks.map((tick) => -tick);
-  const count = inside([...decades, ...negated(decades)]).length;
-  const step = Math.max(1, Math.ceil(count / mostTicks));
-  const kept = decades.filter((_, i) => (decades.length - 1 - i) % step === 0);
-  const ticks = inside([...negated(kept), 0, ...kept]);
-  return ticks.length > 1 ? ticks : [low, high];
-}
-
-// With as few digits as tell the ticks apart.
-function tickTexts(axis, ticks) {
-  const areDistinct = (digits) => new Set(ticks.map((tick) => formatNumber(tick, digits))).size === ticks.length;
-  const digits = [3, 6].find(areDistinct) ?? 15;
-  return ticks.map((tick, i) => escaped(axis.names[i] ?? formatNumber(tick, digits).replace(/^-/, "−")));
-}
-
 // `intervals` is how many spaces between ticks fit. `zoom` is a range that takes the place of the axis's limits.
 function plotlyAxis(axis, intervals, zoom) {
   const nticks = Math.max(FEWEST_TICKS, Math.min(MOST_TICKS, Math.round(intervals) + 1));
@@ -82,13 +56,13 @@ function plotlyAxis(axis, intervals, zoom) {
     tickcolor: GREY,
     tickfont: { ...TICK_FONT },
     exponentformat: "e",
-    minorloglabels: "complete",
   };
   const range = zoom ?? axis.limits?.map((limit) => inRangeUnits(axis, limit));
-  if (range) Object.assign(made, { range: [...range] }, ticksForRange(axis, range, nticks));
+  if (range) Object.assign(made, { range: [...range] }, exponentsIfNeeded(axis, range));
 
   let ticks = axis.ticks;
   if (!ticks && axis.scale === "symlog" && axis.limits) ticks = decadeTicks(axis, nticks);
+  if (!ticks && axis.scale === "log" && range) ticks = logTicks(range, nticks);
   if (ticks) {
     made.tickvals = ticks.map((tick) => placed(axis, tick));
     made.ticktext = tickTexts(axis, ticks);
@@ -96,16 +70,12 @@ function plotlyAxis(axis, intervals, zoom) {
   return made;
 }
 
-// Whole decades on a wide log axis, and exponents for very small or large numbers on a linear one.
-function ticksForRange(axis, [start, end], nticks) {
-  if (axis.scale === "log" && end - start > Math.max(1.2, nticks / 3)) {
-    return { dtick: Math.ceil((end - start) / nticks) };
-  }
+// For very small or large numbers on a linear axis.
+function exponentsIfNeeded(axis, [start, end]) {
   const size = Math.max(Math.abs(start), Math.abs(end));
-  if (axis.scale === "linear" && (size < 1e-3 || size >= 1e5)) {
-    return { tickformat: ".5~e", labelalias: { "0e+0": "0" } };
-  }
-  return {};
+  if (axis.scale !== "linear") return {};
+  if (size < 5e-3 || size >= 1e5) return { tickformat: ".5~e", labelalias: { "0e+0": "0" } };
+  return size > 1 ? { exponentformat: "none" } : {};
 }
 
 // The y range of the lines between two times, with one sample beyond each. It is undefined if the limits should stay.

@@ -3,29 +3,50 @@ const PICTURE_WIDTH = 900; // px
 const PICTURE_TITLE_HEIGHT = 36;
 const PICTURE_LEGEND_TOP = 30;
 const PICTURE_LEGEND_ROW = 22;
+const PICTURE_FOOTER_LINE = 15;
+const PICTURE_MARGIN = 8;
 const LONGEST_PICTURE_LABEL = 40; // letters
 
-async function downloadPicture(chart, view, format) {
-  const figure = standaloneFigure(chart, view);
+async function downloadPicture(chart, view, note, format) {
+  const figure = standaloneFigure(chart, view, note);
   const { width, height } = figure.layout;
   const scale = format === "png" ? 2 : 1;
   download(`${chart.name}.${format}`, await Plotly.toImage(figure, { format, width, height, scale }));
 }
 
-// With its title and its legend, which on the page are HTML.
-function standaloneFigure(chart, view) {
+// With its title, its legend, its notes and the key to its events, which on the page are HTML.
+function standaloneFigure(chart, view, note) {
   const entries = chart.legend.filter((entry) => !view.hidden.has(entry.label));
-  const top = PICTURE_TITLE_HEIGHT + PICTURE_LEGEND_ROW * legendRows(entries);
-  const { data, layout } = figureOf(chart, PICTURE_WIDTH, { ...view, picked: null }, top);
+  const inSight = eventsInSight(chart, view);
+  const events = inSight.map((event, i) => (i < MOST_KEYED_EVENTS ? event : { ...event, number: "" }));
+  const footer = footerLines(note, inSight);
+  const room = {
+    width: PICTURE_WIDTH,
+    top: PICTURE_TITLE_HEIGHT + PICTURE_LEGEND_ROW * legendRows(entries),
+    bottom: footer.length > 0 ? PICTURE_FOOTER_LINE * footer.length + PICTURE_MARGIN : 0,
+  };
+  const { data, layout } = figureOf({ ...chart, events }, room, { ...view, picked: null });
   for (const trace of data) trace.showlegend = false;
   data.push(...entries.map(legendTrace));
 
-  const corner = { xref: "paper", yref: "paper", x: 0, y: 1, xanchor: "left", yanchor: "top", xshift: 8, yshift: -6 };
-  layout.annotations.push({ text: escaped(chart.title), showarrow: false, font: { size: 15 }, ...corner });
+  const left = { xref: "paper", yref: "paper", x: 0, xanchor: "left", xshift: PICTURE_MARGIN, align: "left", showarrow: false };
+  layout.annotations.push({ ...left, text: escaped(chart.title), y: 1, yanchor: "top", yshift: -6, font: { size: 15 } });
+  if (footer.length > 0) {
+    const font = { size: 11, color: MUTED };
+    layout.annotations.push({ ...left, text: escaped(footer.join("\n")), y: 0, yanchor: "bottom", yshift: 4, font });
+  }
   layout.showlegend = true;
   const legendTop = 1 - PICTURE_LEGEND_TOP / layout.height;
-  layout.legend = { orientation: "h", x: 0, y: legendTop, yanchor: "top", bgcolor: "#ffffff00" };
+  const title = { text: escaped(legendTitle(chart)) };
+  layout.legend = { orientation: "h", x: 0, y: legendTop, yanchor: "top", bgcolor: "#ffffff00", title };
   return { data, layout };
+}
+
+function footerLines(note, events) {
+  const texts = [note, ...events.slice(0, MOST_KEYED_EVENTS).map(eventText)].filter(Boolean);
+  const unnumbered = events.length - MOST_KEYED_EVENTS;
+  if (unnumbered > 0) texts.push(`Later events, marked without a number: ${unnumbered}`);
+  return texts.flatMap((text) => wrapped(text, Math.floor((PICTURE_WIDTH - 2 * PICTURE_MARGIN) / LETTER_WIDTH)));
 }
 
 // An estimate of how Plotly will wrap them.
@@ -40,6 +61,11 @@ function legendTrace(entry) {
   const line = { ...entry, x: [null], y: [null], width: 2, size: 7, marker: entry.patch ? "s" : entry.marker };
   const axes = { x: { floor: null }, y: { floor: null } };
   return { ...lineTrace(line, axes), name: escaped(clipped(entry.label, LONGEST_PICTURE_LABEL)), showlegend: true };
+}
+
+function downloadData(chart) {
+  const [header, ...rows] = rowsOf(chart);
+  downloadTable(chart.name, [header.map(untypeset), ...rows]);
 }
 
 // The chart's data, under a header.

@@ -7,17 +7,18 @@ const X_TICK_SPACING = 65; // px
 const Y_TICK_SPACING = 28;
 const TWO_LINE_HEIGHT = 26;
 const X_LABEL_OFFSET = 21;
-const MOST_Y_LABEL_OFFSET = 64;
+const MOST_Y_LABEL_OFFSET = 72;
 const Y_LABEL_LETTER_WIDTH = 5.2; // less than the true width, since it may overhang its subplot
 const EVENT_NUMBER_GAP = 16; // a number that is nearer than this to the last is left out
 const HOVER_DISTANCE = 30;
 
 // Returns Plotly's `data` and `layout`, the `sources` of the traces in their order, and the subplots' `boxes`.
-function figureOf(chart, width, view, top = 0) {
-  const { boxes, height } = arrange(chart, width, top);
+// `room` is as `arrange` takes it.
+function figureOf(chart, room, view) {
+  const { boxes, height } = arrange(chart, room);
   const readsAlongX = chart.timed || (chart.shared_x && chart.subplots[0].marks[0]?.dash);
   const layout = {
-    width,
+    width: room.width,
     height,
     margin: { l: 0, r: 0, t: 0, b: 0, autoexpand: false },
     font: { family: FONT, size: 12, color: INK },
@@ -36,6 +37,14 @@ function figureOf(chart, width, view, top = 0) {
   for (const drawer of drawers) drawer.highlightPicked(); // last, since these traces have no source
   return figure;
 }
+
+function eventsInSight(chart, view) {
+  if (chart.events.length === 0) return [];
+  const [start, end] = view.span ?? chart.subplots[0].x.limits;
+  return chart.events.filter(({ time }) => time >= start && time <= end);
+}
+
+const eventText = ({ number, time, text }) => `${number}: at ${time.toFixed(3)} s, ${text}`;
 
 // Adds one subplot to a figure.
 class SubplotDrawer {
@@ -92,8 +101,10 @@ class SubplotDrawer {
     const { box, subplot: { x } } = this;
     const letters = Math.max(3, Math.floor(box.width / x.names.length / TITLE_LETTER_WIDTH));
     const names = x.names.map((name) => clipped(name, letters));
+    const axis = plotlyAxis({ ...x, names }, box.width / X_TICK_SPACING, this.xZoom());
+    if (axis.ticktext && axis.range && names.length === 0) axis.ticktext = textsApart(axis, box.width);
     return {
-      ...plotlyAxis({ ...x, names }, box.width / X_TICK_SPACING, this.xZoom()),
+      ...axis,
       domain: box.xDomain,
       anchor: this.refs.y,
       showgrid: this.hasGrid,
@@ -160,19 +171,18 @@ class SubplotDrawer {
       this.write(mark.text, { xref: this.refs.x, yref: this.refs.y, ...place, ...style });
     } else {
       this.addTrace(TRACE_BY_KIND[mark.kind](mark, subplot, this.box));
-      this.figure.sources.push({ mark, subplot });
+      this.figure.sources.push({ mark, subplot, box: this.box });
     }
   }
 
   // A dotted line at each event in sight, with its number in the top row.
   drawEvents() {
     const [start, end] = this.figure.layout[this.keys.x].range ?? [];
-    const inSight = this.chart.events.filter(({ time }) => time >= start && time <= end);
     let lastNumbered = -Infinity;
-    for (const { time, number, colour } of inSight) {
+    for (const { time, number, colour } of eventsInSight(this.chart, this.view)) {
       this.addStrip("x", time, time, { type: "line", line: { color: colour, width: 1, dash: plotlyDash(":") } });
       const pixel = ((time - start) / (end - start)) * this.box.width;
-      if (!this.box.inTopRow || pixel - lastNumbered < EVENT_NUMBER_GAP) continue;
+      if (!number || !this.box.inTopRow || pixel - lastNumbered < EVENT_NUMBER_GAP) continue;
       const style = { bgcolor: colour, borderpad: 1, font: { size: 9, color: "#fff" } };
       this.write(number, { xref: this.refs.x, x: time, y: 1, yanchor: "top", ...style });
       lastNumbered = pixel;

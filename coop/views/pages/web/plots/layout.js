@@ -2,6 +2,7 @@
 const NARROWEST_PANEL = 190; // of a stack against time
 const NARROWEST_SUBPLOT = 320;
 const TALLEST_GRID = 520;
+const TALLEST_PRINTED_GRID = 330; // so that two share a sheet
 const TITLE_LINE_HEIGHT = 16;
 const TITLE_PADDING = 8;
 const X_AXIS_HEIGHT = 42; // with its ticks and its label
@@ -24,7 +25,7 @@ function leftMargin(chart, nameLetters) {
   let margin = BARE_MARGIN;
   if (!hasNoYTicks(chart)) {
     const lengths = chart.subplots.flatMap(({ y }) => y.names.map((name) => Math.min(name.length, nameLetters)));
-    const forNumbers = isStack(chart) ? 50 : 46;
+    const forNumbers = isStack(chart) ? 50 : 54;
     margin = Math.max(forNumbers, LETTER_WIDTH * Math.max(0, ...lengths) + 10);
     if (chart.subplots.some(({ y }) => y.label)) margin += Y_LABEL_WIDTH;
   }
@@ -52,7 +53,8 @@ function leastSubplotHeight(chart, rows) {
 function subplotHeight(chart, width, rows) {
   const [inchesWide, inchesHigh] = chart.size;
   const forTitleAndAxis = 70;
-  const gridHeight = Math.min((width * inchesHigh) / inchesWide - forTitleAndAxis, TALLEST_GRID);
+  const tallest = printing.on ? TALLEST_PRINTED_GRID : TALLEST_GRID;
+  const gridHeight = Math.min((width * inchesHigh) / inchesWide - forTitleAndAxis, tallest);
   return Math.round(Math.max(leastSubplotHeight(chart, rows), gridHeight / rows));
 }
 
@@ -64,8 +66,9 @@ function titleLines(chart, subplot, columnWidth, margin) {
   return wrapped(text, Math.floor((columnWidth - margin) / TITLE_LETTER_WIDTH));
 }
 
-// Returns the figure's height, and a box for each subplot. `top` pixels are left free above them.
-function arrange(chart, width, top = 0) {
+// Returns the figure's height, and a box for each subplot. `top` and `bottom` pixels are left free above and below them.
+// They grow to fill a `leastHeight`.
+function arrange(chart, { width, top = 0, bottom = 0, leastHeight = 0 }) {
   const count = chart.subplots.length;
   const columns = columnCount(chart, width);
   const rows = Math.ceil(count / columns);
@@ -73,15 +76,17 @@ function arrange(chart, width, top = 0) {
   const nameLetters = Math.floor(columnWidth / COLUMN_TO_NAMES / LETTER_WIDTH);
   const margin = leftMargin(chart, nameLetters);
   const boxWidth = columnWidth - margin - rightMargin(chart);
-  const boxHeight = isStack(chart) ? panelHeight(count, columns) : subplotHeight(chart, width, rows);
 
   const titles = chart.subplots.map((subplot) => titleLines(chart, subplot, columnWidth, margin));
   const mostTitleLines = Math.max(...titles.map((lines) => (lines[0] ? lines.length : 0)));
   const titleHeight = TITLE_PADDING + TITLE_LINE_HEIGHT * mostTitleLines;
   const sharesX = chart.timed || chart.shared_x;
   const rowGap = sharesX ? JOINED_ROW_GAP : X_AXIS_HEIGHT;
+  const aroundBoxes = top + rows * (titleHeight + rowGap) - rowGap + X_AXIS_HEIGHT + bottom;
+  const usualHeight = isStack(chart) ? panelHeight(count, columns) : subplotHeight(chart, width, rows);
+  const boxHeight = Math.max(usualHeight, Math.floor((leastHeight - aroundBoxes) / rows));
   const rowHeight = titleHeight + boxHeight + rowGap;
-  const height = top + rows * rowHeight - rowGap + X_AXIS_HEIGHT;
+  const height = aroundBoxes + rows * boxHeight;
 
   const boxes = titles.map((lines, i) => {
     const left = (i % columns) * columnWidth + margin;

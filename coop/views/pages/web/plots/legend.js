@@ -27,6 +27,11 @@ function legendIcon({ colour, dash, marker, hollow, patch }) {
   return icon;
 }
 
+function legendTitle(chart) {
+  const title = chart.subplots.find((subplot) => subplot.legend_title)?.legend_title;
+  return title ? `${title}:` : "";
+}
+
 // `toggle` is called with the label of a line that is clicked. A class of a map cannot be hidden.
 function legendElements(chart, toggle) {
   const elements = chart.legend.map((entry) => {
@@ -35,7 +40,6 @@ function legendElements(chart, toggle) {
     const properties = { type: "button", title: "Hide or show", value: entry.label, onclick };
     return element("button", properties, legendIcon(entry), entry.label);
   });
-  const title = chart.subplots.find((subplot) => subplot.legend_title)?.legend_title;
-  if (title) elements.unshift(element("span", {}, `${title}:`));
+  if (legendTitle(chart)) elements.unshift(element("span", {}, typeset(legendTitle(chart))));
   return elements;
 }

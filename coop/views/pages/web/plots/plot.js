@@ -1,5 +1,6 @@
 // The charts of a page, live: reading, zooming, hiding and downloading. Each is drawn only while it is near the screen.
 const NEAR_SCREEN = "200px";
+const ENLARGED_MARGINS = 24; // px, above and below together
 const THINNED_NOTE = "A long run: these curves and their CSV keep the least and greatest value of each short interval.";
 const PLOTLY_CONFIG = { displayModeBar: false, doubleClick: false, showTips: false, showAxisDragHandles: false };
 
@@ -21,6 +22,10 @@ const plots = {
     for (const plot of plots.all) plot.refresh();
   },
 
+  closeEnlarged() {
+    for (const plot of plots.all) plot.enlarge(false);
+  },
+
   toggle(label) {
     if (plots.hidden.has(label)) plots.hidden.delete(label);
     else plots.hidden.add(label);
@@ -35,6 +40,15 @@ const plots = {
 
 function toolButton(text, title, onclick) {
   return element("button", { type: "button", title, onclick }, text);
+}
+
+// The subplots that are zero throughout give their room to the others, as in zeros.py.
+function withoutZeros(chart) {
+  const subplots = chart.subplots.filter(({ zero }) => !zero);
+  if (subplots.length === chart.subplots.length) return chart;
+  const labels = new Set(subplots.flatMap(({ marks }) => marks.map(({ label }) => label)));
+  const legend = chart.legend.filter(({ label }) => labels.has(label));
+  return { ...chart, subplots, legend, columns: chart.zeros.columns };
 }
 
 class Plot {
@@ -52,13 +66,19 @@ class Plot {
   canvas = element("div"); // Plotly's
   frame = element("div", { className: "plot" }, this.canvas);
   note = element("p", { className: "note" });
+  zeros = element("p", { className: "zeros" });
+  eventKey = element("ul", { className: "event-key" });
+  gap = element("figure");
+  enlarger = toolButton("Enlarge", "Fill the window, or go back", () => this.enlarge(!this.isEnlarged));
   reset = toolButton("Reset zoom", "Or double-click the plot", () => this.unzoom());
 
   constructor(figure, chart) {
     this.figure = figure;
     this.reset.className = "reset";
-    figure.querySelector("figcaption").replaceChildren(this.title, this.makeTools());
-    figure.append(this.legend, this.frame, this.note);
+    this.enlarger.className = "enlarge";
+    this.tools = this.makeTools();
+    figure.querySelector("figcaption").replaceChildren(this.title, this.tools);
+    figure.append(this.legend, this.frame, this.zeros, this.eventKey, this.note);
     this.watchPointer();
     this.show(chart);
     this.watchPlace();
@@ -72,10 +92,15 @@ class Plot {
     });
     zoom.hidden = !isTouchScreen;
     const pictures = ["png", "svg"].map((format) =>
-      toolButton(format.toUpperCase(), "Download this figure", () => downloadPicture(this.chart, this.view, format)),
+      toolButton(format.toUpperCase(), "Download this figure", () => this.savePicture(format)),
     );
-    const table = toolButton("CSV", "Download its data", () => downloadTable(this.chart.name, rowsOf(this.chart)));
-    return element("span", { className: "tools" }, this.reset, zoom, ...pictures, table);
+    const table = toolButton("CSV", "Download its data", () => downloadData(this.whole));
+    return element("span", { className: "tools" }, this.reset, zoom, ...pictures, table, this.enlarger);
+  }
+
+  savePicture(format) {
+    const zeros = this.chart === this.whole ? "" : this.whole.zeros.sentence;
+    return downloadPicture(this.chart, this.view, `${zeros} ${this.whole.note}`.trim(), format);
   }
 
   // The browser cancels a touch that becomes a scroll, but Plotly would still take its end for a click.
@@ -87,6 +112,8 @@ class Plot {
     });
     listen("pointermove", (event) => (this.pointer = event));
     listen("pointercancel", () => (this.scrolled = true));
+    // The mouse events that follow a tap would make it a double click, on the point that was tapped before.
+    listen("touchend", (event) => event.cancelable && event.preventDefault());
     this.frame.addEventListener("mouseleave", hideTip);
   }
 
@@ -96,7 +123,7 @@ class Plot {
       if (this.stale) this.refresh();
     };
     const onResize = () => {
-      if (this.frame.clientWidth !== this.width) this.refresh();
+      if (this.frame.clientWidth !== this.room?.width) this.refresh();
     };
     new IntersectionObserver(onScroll, { rootMargin: NEAR_SCREEN }).observe(this.figure);
     new ResizeObserver(onResize).observe(this.frame);
@@ -114,13 +141,41 @@ class Plot {
     this.canvas.on("plotly_relayout", (change) => this.zoomed(change));
   }
 
-  show(chart) {
-    this.chart = chart;
+  // `whole` is the chart as it is given, and `chart` what is drawn of it.
+  show(whole, withZeros = false) {
+    this.whole = whole;
+    this.chart = withZeros ? whole : withoutZeros(whole);
     this.zoom = {};
-    this.title.textContent = chart.title;
-    this.note.textContent = chart.thinned ? `${chart.note} ${THINNED_NOTE}`.trim() : chart.note;
-    this.legend.replaceChildren(...legendElements(chart, plots.toggle));
+    this.title.replaceChildren(typeset(whole.title));
+    this.note.textContent = whole.thinned ? `${whole.note} ${THINNED_NOTE}`.trim() : whole.note;
+    this.legend.replaceChildren(...legendElements(this.chart, plots.toggle));
+    const toggle = toolButton(withZeros ? "Hide" : "Show", "These plots", () => this.show(whole, !withZeros));
+    this.zeros.replaceChildren(`${whole.zeros.sentence} `, toggle);
+    this.zeros.hidden = !whole.zeros.sentence;
+    for (const part of [this.tools, this.legend, this.frame]) part.hidden = this.isEmpty;
+    this.figure.classList.toggle("empty", this.isEmpty);
+    if (this.isEmpty) this.enlarge(false);
     this.refresh();
+  }
+
+  // To fill the window. A gap keeps its place, so that the page behind it does not move.
+  enlarge(on) {
+    if (on === this.isEnlarged) return;
+    this.gap.style.height = `${this.figure.offsetHeight}px`;
+    if (on) this.figure.before(this.gap);
+    else this.gap.remove();
+    this.figure.classList.toggle("enlarged", on);
+    this.enlarger.textContent = on ? "Close" : "Enlarge";
+    hideTip();
+    this.refresh();
+  }
+
+  get isEnlarged() {
+    return this.figure.classList.contains("enlarged");
+  }
+
+  get isEmpty() {
+    return this.chart.subplots.length === 0;
   }
 
   get view() {
@@ -134,22 +189,33 @@ class Plot {
 
   // It takes its height at once, so that the page does not jump when it is drawn.
   refresh() {
-    this.width = this.frame.clientWidth;
-    this.frame.style.height = `${arrange(this.chart, this.width).height}px`;
     this.reset.hidden = !this.isZoomed;
     for (const toggle of this.legend.querySelectorAll("button")) {
       toggle.setAttribute("aria-pressed", !plots.hidden.has(toggle.value));
     }
-    this.stale = true;
-    this.figure.ariaBusy = "true";
-    if (this.near && this.width > 0) this.queue = this.queue.then(() => this.draw()).catch(reportError);
+    this.stale = !this.isEmpty;
+    this.figure.ariaBusy = String(this.stale);
+    if (this.isEmpty) return;
+    const events = eventsInSight(this.chart, this.view);
+    this.eventKey.replaceChildren(...events.map((event) => element("li", {}, eventText(event))));
+    this.room = { width: this.frame.clientWidth, leastHeight: this.isEnlarged ? this.spareHeight() : 0 };
+    this.frame.style.height = `${arrange(this.chart, this.room).height}px`;
+    if (printing.on) this.draw().catch(reportError);
+    else if (this.near && this.room.width > 0) this.queue = this.queue.then(() => this.draw()).catch(reportError);
+  }
+
+  // What the window has left, beside the caption, the legend and the notes.
+  spareHeight() {
+    const top = this.figure.firstElementChild.getBoundingClientRect().top;
+    const bottom = this.figure.lastElementChild.getBoundingClientRect().bottom;
+    return innerHeight - (bottom - top - this.frame.offsetHeight) - ENLARGED_MARGINS;
   }
 
   async draw() {
     if (!this.stale) return;
     this.stale = false;
     const isFirst = this.drawn === null;
-    this.drawn = figureOf(this.chart, this.width, this.view);
+    this.drawn = figureOf(this.chart, this.room, this.view);
     await Plotly.react(this.canvas, this.drawn.data, this.drawn.layout, { ...PLOTLY_CONFIG });
     if (isFirst) this.watchPlotly();
     for (const cursor of this.cursors) cursor.remove();
@@ -198,15 +264,9 @@ class Plot {
     for (const plot of zoomed) plot.refresh();
   }
 
-  // Plotly's points as points of the chart, each with its row of the page's table if it has one.
   pointsOf(plotlyPoints) {
-    const inOrder = [...plotlyPoints].sort((a, b) => a.curveNumber - b.curveNumber);
-    return inOrder.map(({ curveNumber, pointNumber }) => {
-      const { mark, subplot } = this.drawn.sources[curveNumber];
-      const isCell = Array.isArray(pointNumber);
-      const k = isCell ? pointNumber[0] * mark.x.length + pointNumber[1] : pointNumber;
-      return { mark, subplot, k, row: mark.rows?.[k] };
-    });
+    const { left, top } = this.frame.getBoundingClientRect();
+    return pointsOf(plotlyPoints, this.drawn, { x: this.pointer.clientX - left, y: this.pointer.clientY - top });
   }
 
   read(points) {
@@ -250,6 +310,11 @@ async function startPlots() {
   plots.charts = charts;
   const figures = document.querySelectorAll("figure.chart");
   plots.all = Array.from(figures, (figure) => new Plot(figure, charts[figure.dataset.chart]));
+  printing.listeners.push(plots.closeEnlarged, plots.refresh);
+  addEventListener("resize", () => plots.all.find((plot) => plot.isEnlarged)?.refresh());
+  addEventListener("keydown", ({ key }) => {
+    if (key === "Escape") plots.closeEnlarged();
+  });
 }
 
 plots.ready = startPlots();

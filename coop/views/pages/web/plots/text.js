@@ -1,10 +1,24 @@
 // Text that must fit a width. Widths are estimated from counts of letters, so that no drawing is needed to lay out.
 const LETTER_WIDTH = 6.2; // px, in a tick's or an axis's label
 const TITLE_LETTER_WIDTH = 6.4;
+const SYMBOL = /([A-Za-z])\ue000([a-z])/g; // a letter and its subscript, as in symbols.py
 
 // Plotly reads a little HTML and TeX in every text.
 function escaped(text) {
-  return text.replace(/[&<>$]/g, (letter) => `&#${letter.charCodeAt(0)};`).replaceAll("\n", "<br>");
+  const literal = text.replace(/[&<>$]/g, (letter) => `&#${letter.charCodeAt(0)};`);
+  return literal.replaceAll("\n", "<br>").replace(SYMBOL, "<i>$1</i><sub>$2</sub>");
+}
+
+// A chart's text for the page itself.
+function typeset(text) {
+  const parts = text.split(SYMBOL); // a plain text, a letter, its subscript, a plain text, and so on
+  const tags = [null, "var", "sub"];
+  return element("span", {}, ...parts.map((part, i) => (tags[i % 3] ? element(tags[i % 3], {}, part) : part)));
+}
+
+// A chart's text for a file of data.
+function untypeset(text) {
+  return text.replace(SYMBOL, "$1_$2");
 }
 
 function clipped(text, mostLetters) {

@@ -1,7 +1,5 @@
 // The values under the pointer. A row of the tip is { name, value, colour }, and with no value it is a heading.
-//
-// A `point` is { mark, subplot, k }: the k-th of a mark. Its values are read from the chart, since Plotly has them only
-// as they are placed.
+// A point's values are read from the chart, since Plotly has them only as they are placed.
 const MOST_TIP_ROWS = 18;
 const TIP_GAP = 16; // px from the pointer
 const TIP_SCREEN_MARGIN = 4;
@@ -13,7 +11,7 @@ const valueText = (axis, value) => tickName(axis, value) ?? formatNumber(value);
 function tipRow({ colour, name, value }) {
   const row = element("div", { className: value === undefined ? "head" : "" });
   if (colour) row.append(swatch(colour));
-  row.append(element("span", {}, name));
+  row.append(typeset(name));
   if (value !== undefined) row.append(element("span", {}, value));
   return row;
 }
@@ -36,6 +34,7 @@ function hideTip() {
   byId("tip").hidden = true;
 }
 addEventListener("scroll", hideTip, { passive: true });
+addEventListener("touchstart", hideTip, { passive: true });
 
 function rowsOfPoint({ mark, subplot, k }) {
   const rows = [];

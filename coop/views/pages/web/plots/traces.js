@@ -94,9 +94,10 @@ function colourBar(axis, box) {
     exponentformat: "e",
   };
   if (axis.scale !== "linear") {
-    const ticks = decadeTicks(axis, COLOUR_BAR_TICKS);
+    const range = axis.limits.map((limit) => inRangeUnits(axis, limit));
+    const ticks = axis.scale === "log" ? logTicks(range, COLOUR_BAR_TICKS) : decadeTicks(axis, COLOUR_BAR_TICKS);
     bar.tickvals = ticks.map((tick) => inRangeUnits(axis, tick));
-    bar.ticktext = ticks.map((tick) => formatNumber(tick, 3));
+    bar.ticktext = tickTexts(axis, ticks);
   }
   return bar;
 }
