@@ -5,10 +5,32 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from coop.wording import MIXED_UNITS, figure
+
 FORMAT_VERSION = 1
 NOTHING_TO_CHECK = "no limit is known and nothing can collide, so there is nothing to check"  # a `feasible_caveat`
 TOUCHING = 1e-4  # m
-NO_PEAK = 1e-6  # N or N·m
+NO_PEAK = 1e-6  # a smaller force, torque or speed is rounding
+NO_ERROR = 1e-6  # m and rad: likewise, an error
+STABLE = "Stable"
+ON_TARGET = "On target"
+FEASIBLE = "Feasible"
+
+
+@dataclass(frozen=True)
+class RunAnswer:
+    """One of a run's three answers."""
+
+    question: str
+    reply: str  # yes, no, undecided or not applicable
+    reasons: list[str]  # sentences, the most telling first. Each can be read without the others
+
+    @property
+    def explanation(self) -> str:
+        return " ".join(self.reasons)
+
+    def __str__(self) -> str:
+        return f"{self.question}: {self.reply}. {self.explanation}".rstrip()
 
 
 @dataclass(frozen=True)
@@ -66,11 +88,12 @@ class Check:
     def detail(self) -> str:
         if self.value is None or self.limit is None:
             return ""
+        value = self.value if abs(self.value) >= NO_PEAK or not self.ok else 0.0
         if self.kind == "tipping":
-            return f"a margin of {self.value:.3g} m"
+            return f"a margin of {value:.3g} m"
         if self.kind == "position":
-            return f"{self.value:.3g} {self.unit}, with its limit at {self.limit:.4g}"
-        return f"{self.value:.4g} of {self.limit:.4g} {self.unit}"
+            return f"{value:.3g} {self.unit}, with its limit at {self.limit:.4g}"
+        return f"{value:.4g} of {self.limit:.4g} {self.unit}"
 
     def cells(self) -> list[str]:
         """A row of a table."""
@@ -82,6 +105,18 @@ class Check:
             f"t = {self.time:.2f} s",
             self.detail,
         ]
+
+    def headline(self) -> str:
+        """A short sentence, for the worst of a run's checks."""
+        when = f"at {self.time:.2f} s"
+        if self.used is None:
+            return f"{'Least clearance' if self.ok else 'Collision'}: {self.subject}, {self.amount} {when}."
+        if self.kind == "grasp":
+            return f"Grasp not reached: {self.subject}, {when}."
+        if self.kind == "friction" and self.used == 1 and not self.ok:
+            return f"Grip lost: {self.subject}, {when}."
+        heading = "Tightest limit" if self.ok else "Limit exceeded"
+        return f"{heading}: {self.label} of {self.subject}, {self.amount} {when}."
 
     def sentence(self) -> str:
         when = f"at t = {self.time:.2f} s"
@@ -166,7 +201,7 @@ class Summary:
     base_effort: float | None = None
     law_metrics: dict[str, float | None] = field(default_factory=dict)  # the law's own
     on_target: bool | None = None  # over the last tenth of the run; None in open loop
-    amplification: float | None = None  # the most that a small disturbance of the positions grew on the way
+    amplification: float | None = None  # the most that a small disturbance grew, in the run or in its continuation
     growth_rate_estimated: bool | None = None  # whether `growth_rate` is a measured slope, and not a pole
     late_error: float | None = None  # m and rad: the largest over the last tenth. None if the run ended early
     late_angle_error: float | None = None
@@ -233,18 +268,100 @@ class Summary:
                 shown.append(check)
         return shown
 
-    def sentence(self) -> str:
-        """The three answers in words."""
-        parts = (self.stability_sentence(), self.target_sentence(), self.feasibility_sentence())
-        return " ".join(part for part in parts if part)
+    def answers(self) -> list[RunAnswer]:
+        """Whether the run is stable, on target and feasible, in words. One that does not apply is left out."""
+        answers = (self.stability_answer(), self.target_answer(), self.feasibility_answer())
+        return [answer for answer in answers if answer]
 
-    def target_sentence(self) -> str:
-        """Empty in open loop, and for a result from before there was this answer."""
-        if self.on_target is None:
+    def sentence(self) -> str:
+        """The three answers on one line. `print(summary)` gives each a line of its own."""
+        return " ".join(map(str, self.answers()))
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.answers()))
+
+    def stability_answer(self) -> RunAnswer:
+        if self.status == "stopped":
+            stopped = f"The run stopped at t = {self.end_time:.3f} s."
+            why = f"That says nothing of stability: {self.reason}."
+            return RunAnswer(STABLE, "undecided", [stopped, why])
+        if self.open_loop and self.status == "completed":
+            return RunAnswer(STABLE, "not applicable", ["The run is in open loop."])
+        reply = {"stable": "yes", "unstable": "no", "undecided": "undecided"}[self.verdict]
+        return RunAnswer(STABLE, reply, self._stability_reasons())
+
+    def _stability_reasons(self) -> list[str]:
+        growth = f"{self.grows or 'the error'} grows{self._rate()}"
+        cause = f"; {growth}" if self.growth_rate is not None or self.grows else ""
+        if self.status == "diverged":
+            return [f"The run diverged at t = {self.end_time:.3f} s.", f"It ended because {self.reason}{cause}."]
+        if self.outcome == "left_reference":
+            return [f"The run ends up to {self._late_errors()} from its reference, since {self.reason}."]
+        if self.outcome == "dropped":
+            cause = "" if self.growth_rate is None else cause
+            return ["The robots lose hold of the object.", f"It is lost because {self.reason}{cause}."]
+        if self.outcome == "limit_cycle":
+            cycle = f"The error ends in a limit cycle of {self._swing()}."
+            return [cycle, f"On the way, {growth}."] if cause else [cycle]
+        if self.verdict == "unstable":
+            detail = f", {self.reason}" if self.reason else ""
+            return [f"{growth[0].upper()}{growth[1:]}{detail}."]
+        if self.verdict == "undecided":
+            return [f"No verdict on stability: {self.reason}."] if self.reason else []
+        condition = f" {self.reason}" if self.reason else ""
+        return [f"A disturbance dies away{self._rate()}{condition}.", *self._what_is_left()]
+
+    def _what_is_left(self) -> list[str]:
+        """Of the error of a stable loop."""
+        if self.outcome == "steady_error":
+            return [f"A steady error of {self._late_errors()} is left."]
+        if self.outcome == "chatter":
+            return [f"A chatter of {self._swing()} is left."]
+        if self.outcome == "driven":
+            return ["The error is driven, and does not settle."]
+        if self.outcome == "settling" and max(self._late_by_unit().values()) > NO_ERROR:
+            return ["The error has not yet settled."]
+        return []
+
+    def _rate(self) -> str:
+        """The growth rate's size, as the end of a phrase; empty if there is none."""
+        if self.growth_rate is None:
             return ""
+        if self.growth_rate_estimated:
+            return f" at about {figure(abs(self.growth_rate))} per second"
+        return f" at {figure(abs(self.growth_rate), digits=4)} per second"
+
+    def _late_by_unit(self) -> dict[str, float]:
+        if self.late_error is None or self.late_angle_error is None:
+            return {"m" if self.peak_grasp_force else f"({MIXED_UNITS})": self.final_error}
+        return {"m": self.late_error, "rad": self.late_angle_error}
+
+    def _late_errors(self, digits: int = 2) -> str:
+        """Such as "0.01 m and 0.2 rad", without one that is only rounding."""
+        errors = self._late_by_unit()
+        least = min(NO_ERROR, max(errors.values()))
+        return " and ".join(f"{figure(size, digits=digits)} {unit}" for unit, size in errors.items() if size >= least)
+
+    def _swing(self) -> str:
+        """The amplitude of the oscillation. It has a unit if only the position or only the angle errs by that much."""
+        size = self.oscillation or 0.0
+        units = [unit for unit, error in self._late_by_unit().items() if error > size / 2]
+        unit = units[0] if len(units) == 1 else f"({MIXED_UNITS})"
+        return f"±{figure(size, digits=2)} {unit}"
+
+    def target_answer(self) -> RunAnswer | None:
+        """None in open loop, and for a result from before there was this answer."""
+        if self.on_target is None:
+            return None
+        if self.late_error is None or self.target_bounds is None:
+            return RunAnswer(ON_TARGET, "no", ["The run ended early."])
+        target, target_angle = self.target_bounds
+        bounds = f"{target:g} m and {target_angle:g} rad"
         if self.on_target:
-            return "It is on target."
-        return f"It is not on target: {self.target_miss()}."
+            return RunAnswer(ON_TARGET, "yes", [f"It ends within {bounds} of its reference."])
+        miss = f"It ends up to {self._late_errors(digits=3)} from its reference."
+        rule = f"The target is {bounds} over the last tenth of the run (metrics.target and .target_angle)."
+        return RunAnswer(ON_TARGET, "no", [miss, rule])
 
     def target_miss(self) -> str:
         """Why a run is not on target, as the end of a sentence."""
@@ -258,76 +375,20 @@ class Summary:
             misses.append(f"{self.late_angle_error:.3g} rad (metrics.target_angle = {target_angle:g})")
         return f"over the last tenth of the run the error reaches {' and '.join(misses)}"
 
-    def feasibility_sentence(self) -> str:
-        """Empty for a result from before there was this verdict."""
+    def feasibility_answer(self) -> RunAnswer | None:
+        """None for a result from before there was this answer."""
         caveat = self.feasible_caveat
         if self.feasible is None:
-            return f"Feasibility is undecided, since {caveat}." if caveat else ""
+            return RunAnswer(FEASIBLE, "undecided", [f"The checks cannot decide: {caveat}."]) if caveat else None
         if not self.feasible:
-            return f"It is not feasible: {self._failures()}."
-        sentence = "It is feasible"
-        if self.checks:
-            sentence += f": at the worst, {self.checks[0].sentence()}"
-        else:  # as only a result from before 0.3 has it
-            sentence += ", with nothing to check"
+            return RunAnswer(FEASIBLE, "no", self._failures())
+        reasons = [self.checks[0].headline() if self.checks else "There is nothing to check."]
         if caveat:
-            sentence += f"; but {caveat}"
-        return f"{sentence}."
+            reasons.append(f"The checks have a gap: {caveat}.")
+        return RunAnswer(FEASIBLE, "yes", reasons)
 
-    def _failures(self) -> str | None:
+    def _failures(self) -> list[str]:
         failed = [check for check in self.checks if not check.ok]
         if not failed:
-            return self.feasible_caveat
-        worst = failed[0].sentence()
-        if len(failed) == 1:
-            return worst
-        if len(failed) == 2:
-            return f"{worst}; 1 more check fails"
-        return f"{worst}; {len(failed) - 1} more checks fail"
-
-    def _pace(self) -> str:
-        """The growth rate's size, as the end of a phrase; empty if there is none."""
-        if self.growth_rate is None:
-            return ""
-        if self.growth_rate_estimated:
-            return f" at about {abs(self.growth_rate):.3g} per second"
-        return f" at {abs(self.growth_rate):.4g} per second"
-
-    def stability_sentence(self) -> str:
-        unit = "m" if self.peak_grasp_force else "rad or m"
-        pace = self._pace()
-        growth = f"{self.grows or 'the error'} grows{pace}"
-        if self.status == "stopped":
-            return f"Stopped at t = {self.end_time:.3f} s, which says nothing of stability: {self.reason}."
-        if self.status == "diverged":
-            cause = f"; {growth}" if pace or self.grows else ""
-            return f"Diverged at t = {self.end_time:.3f} s: {self.reason}{cause}."
-        done = f"Completed {self.end_time:g} s"
-        error = f"{self.final_error:.2g} {unit}"
-        if self.open_loop:
-            return f"{done} in open loop, which has no stability to judge."
-        if self.outcome == "left_reference":
-            answer = {"stable": "stable", "unstable": "unstable", "undecided": "with its stability undecided"}
-            return f"{done}, {answer[self.verdict]}, but it ends {error} from its reference, since {self.reason}."
-        if self.outcome == "dropped":
-            cause = f"; {growth}" if pace else ""
-            return f"{done}, but the object is dropped: {self.reason}{cause}."
-        if self.outcome == "limit_cycle":
-            cause = f"{growth}, and " if pace or self.grows else ""
-            return f"{done}, but unstable: {cause}it ends in a limit cycle of ±{self.oscillation:.2g} (m or rad)."
-        if self.verdict == "unstable":
-            detail = f", {self.reason}" if self.reason else ""
-            return f"{done}, but unstable: {growth}{detail}."
-        if self.verdict == "undecided":
-            why = f", since {self.reason}" if self.reason else ""
-            error = f"at most {self.max_error:.2g} {unit}{self.in_window}"
-            return f"{done} with an error of {error}; stability is undecided{why}."
-        endings = {
-            "steady_error": f", and a steady error of {error} is left",
-            "chatter": f", down to a chatter of ±{self.oscillation or 0:.2g} (m or rad)",
-            "driven": ", but the error is driven, and does not settle",
-            "settling": f", and the error, which ends at {error}, has not yet settled",
-        }
-        condition = f" {self.reason}" if self.reason else ""
-        left = endings.get(self.outcome or "", "")
-        return f"{done}, stable{condition}: a disturbance of the error dies away{pace}{left}."
+            return [f"No check fails, but {self.feasible_caveat}."]
+        return [failed[0].headline()]

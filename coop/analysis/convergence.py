@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from coop.control.interface import gives_commands
 from coop.kernel.integrate.status import Status
 from coop.simulation.simulator import Simulator
 
@@ -59,6 +60,8 @@ def unconverged_peaks(simulator: Simulator, arrays: dict[str, np.ndarray]) -> li
             f"the peak forces are the solver's, at a singularity: the largest grasp force and torque are "
             f"{peaks[0]:.3g} N and {peaks[1]:.3g}, far above every sample; do not rely on either"
         ]
+    if not gives_commands(simulator.model.law):  # a loop outside the simulator cannot be run again
+        return []
     others = _peaks(_run_more_finely(simulator))
     if (np.abs(others - peaks) <= AGREED * peaks).all():
         return []

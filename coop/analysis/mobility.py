@@ -118,7 +118,7 @@ def loose_object(model: Model, end: float) -> list[str]:
         return []
     team = model.team
     for t in sorted({0.0, *model.handling.times}):
-        held = [grasp for grasp in team.grasps if grasp.holds_at(t)]
+        held = [grasp for grasp, holds in zip(team.grasps, model.handling.holding(t)) if holds]
         if t > end or any(grasp.rows == 6 for grasp in held):
             continue
         if not held:

@@ -39,7 +39,7 @@ Progress = Callable[[float], None]
 class Stability:
     """The verdict on a loop, with its poles and margins under the scenario's own control rate and delay.
 
-    A loop whose twins contradict its frozen linear model has no poles or margins, and `notes` says why.
+    A loop whose perturbed runs contradict its frozen linear model has no poles or margins, and `notes` says why.
 
     Attributes:
         stable: A run's verdict, or None if that is undecided. If a time was asked for, that of the poles there.
@@ -119,7 +119,7 @@ def stability(
     controller: Law | str | None = None,
     effects: Effects | None = None,
 ) -> Stability:
-    """Judge the loop as `simulate` does, and linearise it along the motion for its poles and margins.
+    """Test stability as `simulate` does, and linearise the loop along the motion for its poles and margins.
 
     Args:
         scenario: A Scenario, a built-in name or a TOML file.
@@ -130,7 +130,7 @@ def stability(
         effects: Classes or instances of `coop.Effect`, to add to the scenario's.
 
     Returns:
-        The answer, with those poles and margins that twins of the run do not contradict.
+        The answer, with those poles and margins that perturbed runs do not contradict.
 
     Raises:
         InputError: `time` is outside the run, or the loop cannot be linearised as its pads roll or slip.
@@ -159,7 +159,7 @@ def _analyse(scenario: Scenario, time: float | None, progress: Progress | None) 
         borne_out = True
     belied = [point for point in points if not point.stable]
     if borne_out and answer and belied and time is None:
-        notes.append(f"poles frozen at t = {_times(belied)} s would not be stable, but twins of the run are")
+        notes.append(f"poles frozen at t = {_times(belied)} s would not be stable, but perturbed runs are")
         points = [point for point in points if point.stable]
         borne_out = False
         if not points:
@@ -294,7 +294,7 @@ def _agrees(points: list[LinearisationPoint], verdict: Verdict) -> bool:
 def _why_no_poles(verdict: Verdict) -> str:
     causes = "it changes with time, or is far from linear on this run"
     unknown = f"; {verdict.reason}" if verdict.verdict == "undecided" else ""
-    return f"twins do not follow the frozen linear model, so the loop cannot be linearised: {causes}{unknown}"
+    return f"perturbed runs do not follow the linear model, so the loop cannot be linearised: {causes}{unknown}"
 
 
 def _times(points: list[LinearisationPoint]) -> str:

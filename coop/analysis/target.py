@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from coop.kernel.integrate.status import Status
 from coop.simulation.recording.metrics import finite
 from coop.simulation.simulator import Simulator
@@ -24,7 +22,7 @@ def _late_errors(simulator: Simulator) -> tuple[float, float]:
     peaks = simulator.monitor.late_error
     if simulator.loop.plant.has_object:
         return finite(peaks[0]), finite(peaks[1])
-    sliding = np.concatenate([robot.sliding for robot in simulator.model.team.robots])
+    sliding = simulator.model.team.sliding
     return finite(peaks[sliding].max(initial=0)), finite(peaks[~sliding].max(initial=0))
 
 

@@ -25,6 +25,7 @@ from coop.cli.commands import (
     new,
     paper,
     plan,
+    ros,
     run,
     stability,
     sweep,
@@ -46,13 +47,14 @@ GROUPS: dict[str, list[tuple[Callable[..., None], str]]] = {
         (listing.list_, "Show what is built in, or what a robot file holds."),
         (run.run, "Simulate, and say if it is stable, on target and feasible."),
         (plan.plan, "Find the quickest motion to a goal."),
+        (ros.ros, "Be the plant for a controller that is a ROS 2 node."),
         (view.view, "Replay a run, or write a GIF, a CSV or a ROS 2 bag."),
     ],
     "Study a law": [
         (stability.stability, "Give the poles, the margins and the lowest control rate."),
         (sweep.sweep, "Map stability and feasibility over any keys."),
         (tune.tune, "Find the best parameters for a metric."),
-        (compare.compare, "Set laws side by side, once or on random draws."),
+        (compare.compare, "Set laws side by side, once or on random samples."),
     ],
     "Get the model": [
         (derive.derive, "Write a robot's equations of motion."),
@@ -60,8 +62,8 @@ GROUPS: dict[str, list[tuple[Callable[..., None], str]]] = {
         (modes.modes, "Give the natural frequencies of flexible links."),
     ],
     "Check": [
-        (verify.verify, "Hold a run against MuJoCo and Pinocchio."),
-        (export.export, "Write the team as MJCF."),
+        (verify.verify, "Check a run against MuJoCo and Pinocchio."),
+        (export.export, "Write the team as MJCF, or its law as C."),
         (paper.paper, "Redraw the figures of the paper that the model follows."),
     ],
 }
@@ -154,5 +156,5 @@ def _give_up_stdout() -> None:
 
 
 def _fail(message: str) -> NoReturn:
-    print(f"error: {message}", file=sys.stderr)
+    printing.print_text(f"error: {message}", stderr=True)
     sys.exit(2)

@@ -19,11 +19,13 @@ ScenarioName = Annotated[str, typer.Argument(metavar="SCENARIO", help="A built-i
 Changes = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key; repeatable.")]
 Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Where to write. Default: under results/.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Print every check, event, note and metric.")]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Write the data only: no plots and no page.")]
+Unstamped = Annotated[bool, typer.Option("--unstamped", help="ROS's cmd_vel is a Twist, and not a TwistStamped.")]
 Jobs = Annotated[int | None, typer.Option("--jobs", help="Processes to use. Default: every core.")]
 Scheduler = Annotated[str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")]
 Distributions = Annotated[
-    list[str] | None, typer.Option(metavar="KEY=VALUES", help=f"What --random draws: {DISTRIBUTION_FORMS}")
+    list[str] | None, typer.Option(metavar="KEY=VALUES", help=f"What --random varies: {DISTRIBUTION_FORMS}")
 ]
 Minimise = Annotated[
     str, typer.Option("--minimise", "--minimize", metavar="METRIC", help="Such as iae or effort, or a law's own.")

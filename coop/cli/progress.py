@@ -4,7 +4,7 @@ import abc
 import contextlib
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import typer
@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     import rich.progress
 
 LOG_INTERVAL = 3.0  # s
-COMPILING = "Compiling the parts that this needs (about half a minute; they are then kept)"
+COMPILING_ALL = "Compiling the simulator (about half a minute, on the first run only)"
+COMPILING_PART = "Compiling a part that this run needs"
 INTERRUPTED = 130  # a shell's exit code for Ctrl-C
 
 
@@ -38,7 +39,7 @@ class ProgressDisplay(abc.ABC):
     def __call__(self, fraction: float) -> None: ...
 
     @abc.abstractmethod
-    def compiling(self) -> None:
+    def compiling(self, message: str) -> None:
         """Say that the work waits for the compiler."""
 
 
@@ -55,8 +56,8 @@ class ProgressBar(ProgressDisplay):
     def __call__(self, fraction: float) -> None:
         self._bar.update(self._task, description=self.text, completed=fraction)
 
-    def compiling(self) -> None:
-        self._bar.update(self._task, description=COMPILING)
+    def compiling(self, message: str) -> None:
+        self._bar.update(self._task, description=message)
 
 
 class ProgressLog(ProgressDisplay):
@@ -79,14 +80,14 @@ class ProgressLog(ProgressDisplay):
             self._first_time = now
             self._first_fraction = fraction
             self._last_line_time = now
-        elif now - self._last_line_time > LOG_INTERVAL and fraction > self._first_fraction:
+        elif now - self._last_line_time > LOG_INTERVAL and self._first_fraction < fraction < 1:
             left = (now - self._first_time) * (1 - fraction) / (fraction - self._first_fraction)
             print(f"{self.text}: {fraction:.0%}, about {left:.0f} s left", file=sys.stderr, flush=True)
             self._last_line_time = now
 
-    def compiling(self) -> None:
+    def compiling(self, message: str) -> None:
         if not self._said_compiling:
-            print(COMPILING, file=sys.stderr, flush=True)
+            print(message, file=sys.stderr, flush=True)
         self._said_compiling = True
 
 
@@ -97,8 +98,32 @@ def working(stage: str) -> Iterator[ProgressDisplay]:
 
     with _open_display() as display:
         display.begin(stage)
-        with on_compile(display.compiling), contextlib.redirect_stdout(sys.stderr):
+        with on_compile(lambda: display.compiling(_compile_message())), contextlib.redirect_stdout(sys.stderr):
             yield display
+
+
+def _compile_message() -> str:
+    """Only the first compile takes half a minute. The time loop is among the last routines that it keeps."""
+    from coop.kernel.integrate.group import advance
+    from coop.kernel.jit import cache
+
+    return COMPILING_ALL if cache.is_wanting(f"{advance.name}.o") else COMPILING_PART
+
+
+@contextlib.contextmanager
+def answering_first(print_answer: Callable[[], None] | None) -> Iterator[None]:
+    """Print the answer, and then show progress while the figures are drawn. They are, even if stdout fails."""
+    failure = None
+    if print_answer:
+        try:
+            print_answer()
+            sys.stdout.flush()
+        except OSError as error:
+            failure = error
+    with working("Drawing"):
+        yield
+    if failure:
+        raise failure
 
 
 @contextlib.contextmanager

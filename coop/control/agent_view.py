@@ -158,7 +158,11 @@ class AgentView(Record):
 
     @property
     def reference(self) -> AgentReference:
-        """The desired motion. Reading it is an error unless the robot is `informed`."""
+        """The desired motion. Reading it is an error unless the robot is `informed`.
+
+        It has the object's `position`, `rotation`, `twist` and `acceleration`, which `motion` packs into 24 numbers,
+        and this robot's `q`, `v`, `a` and `posture`.
+        """
         if not self._node.informed:
             raise ValueError("this robot is not in network.informed, and cannot see the reference; test s.informed")
         return self._reference
@@ -186,7 +190,7 @@ class AgentView(Record):
 
     @property
     def echo(self) -> np.ndarray:
-        """Its own message that was last due at its neighbours, lost or not. It is empty until the first is."""
+        """This robot's own message, delayed by the network's latency and never lost. Empty at the start."""
         return self._node.echo[: self._node.size * self._node.echoed].copy()
 
     @property

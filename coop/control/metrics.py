@@ -1,4 +1,9 @@
-"""A law's own metrics: `metrics = {"attribute": "rms"}` in its class."""
+"""A law's own metrics: `metrics = {"attribute": "rms"}` in its class.
+
+An array, or an Agent's values over all robots, counts by its norm, or under `min` by its least entry. `count` counts
+events. Under a control rate, each nonzero entry is an event at each control instant, from `metrics.start` up to but not
+at the end. Under continuous control it is an event when it stops being zero, as seen at the solver's steps.
+"""
 
 import dataclasses
 import inspect

@@ -91,7 +91,13 @@ class Observation(Record):
     in world axes. `team` is the Team that the controller believes in, with its names and limits.
 
     `reference` has the desired `position`, `rotation`, `twist` and `acceleration`, and the `q`, `v` and `a` of
-    joints that carry the object so. `model` has the matrices of a Coupling, as the controller believes them.
+    joints that carry the object so. Unless a plan or a `joints` reference gives those, they are the joints of an ideal
+    team, and depend on the time alone. `reference.posture` is what the posture term pulls the arms to.
+
+    `reference.at(t)` is the desired motion at another time. Before 0 it is that at 0. After the run's end a formula
+    goes on, a `joints` reference coasts, and a path stays at its last pose. A law that calls it is not vectorised.
+
+    `model` has the matrices of a Coupling, as the controller believes them.
     """
 
     context: Context
@@ -158,7 +164,7 @@ class Observation(Record):
 
     @property
     def supported(self) -> float:
-        """The share of the object's load that `share` leaves to the floor or a table: 1 before it is picked up."""
+        """The fraction of the object's load that `share` leaves to the floor or a table: 1 before it is picked up."""
         return self.context.helpers.supported
 
     @property
@@ -227,7 +233,12 @@ class Observation(Record):
 
     @property
     def inertial_parameters(self) -> np.ndarray:
-        """θ of `regressor`, p: the robots' as the controller believes them. `inertial_parameter_names` names them."""
+        """θ of `regressor`, p: the robots' as the controller believes them. `inertial_parameter_names` names them.
+
+        Each robot has ten for each moving link, a mobile base first. They are in Pinocchio's order, about the joint's
+        frame: m, m c_x, m c_y, m c_z, I_xx, I_xy, I_yy, I_xz, I_yz, I_zz. Then come the nonzero rotor terms of M, and
+        the scale of any built-in gravity compensation. There are none for damping, friction or the object.
+        """
         return np.concatenate([robot.parameters for robot in self.regressors])
 
     def regressor(self, v_r: np.ndarray, a_r: np.ndarray) -> np.ndarray:

@@ -57,12 +57,14 @@ def _noting_returns(code: types.CodeType) -> Iterator[list[int]]:
         if event == "return" and frame.f_code is code:
             lines.append(frame.f_lineno)
 
-    profiler = sys.getprofile()
+    if sys.getprofile() is not None:  # a profiler such as cProfile could not be put back
+        yield lines
+        return
     sys.setprofile(note)
     try:
         yield lines
     finally:
-        sys.setprofile(profiler)
+        sys.setprofile(None)
 
 
 def checked_call(effect: Effect, method: str, p: PlantView, t: float) -> np.ndarray:

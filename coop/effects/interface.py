@@ -66,7 +66,10 @@ class Effect:
         return None
 
     def acts_between(self) -> tuple[float, float]:
-        """The times, in seconds, at which it is switched on and off. The solver's steps end exactly on both."""
+        """The times, in seconds, at which it is switched on and off. The solver's steps end exactly on both.
+
+        While it is off, its state is held and its signals are zero.
+        """
         return 0.0, math.inf
 
 

@@ -1,4 +1,8 @@
-"""A robot's parameters, by the error between its measured motion and the compiled plant's."""
+"""A robot's parameters, by the error between its measured motion and the compiled plant's.
+
+If a fit ends more than 5 % off, it is tried again, first on the beginning of each experiment and then on ever more of
+it. If the model misses half of an output, the fit has failed.
+"""
 
 import dataclasses
 import functools

@@ -1,4 +1,8 @@
-"""A robot's experiments: read from logs, or simulated."""
+"""A robot's experiments: read from logs, or simulated.
+
+An angle with no unit that goes beyond 2π may be in degrees. It is refused if it steps by over π in a way that no wrap
+explains. It gets a warning if it moves faster than 30 rad/s, goes twice as far as the joint's limit, or fits poorly.
+"""
 
 import csv
 import io

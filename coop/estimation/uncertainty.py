@@ -1,4 +1,8 @@
-"""What a solution is worth: standard deviations, and what the data does not determine."""
+"""What a solution is worth: standard deviations, and what the data does not determine.
+
+A parameter is not identifiable if it has no effect, if others can make up for it, or if its standard deviation exceeds
+its natural size. Where parameters really act as a product, a linear combination of them holds only near the fit.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

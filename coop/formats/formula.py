@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from coop.errors import InputError, choices, located
 from coop.formats.validation import LARGEST, short_repr
+from coop.wording import counted
 
 MAX_LENGTH = 2000  # characters
 MAX_DEPTH = 150  # operations inside one another; each term of a sum counts as one
@@ -178,7 +179,7 @@ def _program(node: ast.expr, depth: int) -> Program:
     instruction = StackInstruction(name)
     if len(operands) != instruction.arguments:
         advice = f"; {_COMMA}" if len(operands) > instruction.arguments else ""
-        raise InputError(f"{name} takes {instruction.arguments} argument(s), not {len(operands)}{advice}")
+        raise InputError(f"{name} takes {counted(instruction.arguments, 'argument')}, not {len(operands)}{advice}")
     parts = [_program(operand, depth + 1) for operand in operands]
     if name == "divide" and parts[1] == (StackInstruction("number", 0.0),):
         raise InputError("it divides by zero")

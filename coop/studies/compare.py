@@ -48,18 +48,18 @@ def compare(
             the baselines.
         progress: Is called now and then with the fraction done.
         effects: Classes or instances of `coop.Effect`, to add to the scenario's. Every law meets them.
-        random: The number of Monte Carlo samples, called draws. By default each law runs once, on the scenario itself.
-        vary: The keys that are drawn besides the noise, as for a random sweep. No law is told the masses, centres and
-            inertias that are drawn.
-        seed: The seed of the draws and of the tuning.
+        random: The number of Monte Carlo samples. By default each law runs once, on the scenario itself.
+        vary: The keys to sample besides the noise, as for a random sweep. No law is told the masses, centres and
+            inertias that are sampled.
+        seed: The seed of the samples and of the tuning.
         minimise: The metric by which the laws are ranked and tuned.
         metrics: The other metrics of the table.
         tune: Whether to tune each law first.
         budget: The number of candidates for each law; 200 by default.
-        tune_draws: The draws for each candidate, none of which is among those compared; 8 by default.
+        tune_draws: The samples per candidate, none of which is among those compared; 8 by default.
         at_most: Ceilings on the candidates' metrics, as in `coop.tune`.
         admit_undecided: Whether a candidate counts if its stability or feasibility is undecided.
-        out: A folder. The Comparison is saved there, and the same call takes up interrupted draws or tuning.
+        out: A folder. The Comparison is saved there, and the same call resumes an interrupted one.
         jobs: The number of processes. By default there is one for each core, or just one for single runs.
         scheduler: The address of a Dask cluster, to use in place of those.
 

@@ -12,7 +12,7 @@ from coop.control.interface import Controller
 from coop.control.observation import Observation
 from coop.errors import InputError
 from coop.kernel.integrate.status import Status
-from coop.model.model import build
+from coop.model.model import Model, build
 from coop.model.motion.start import check_state
 from coop.model.parts import State
 from coop.result import Result
@@ -20,6 +20,7 @@ from coop.scenario.scenario import Scenario, as_scenario
 from coop.simulation.closed_loop import NO_LAW
 from coop.simulation.simulator import Simulator
 from coop.studies.run import collect
+from coop.wording import MIXED_UNITS
 
 DEFAULT_RATE = 1000.0  # Hz
 LARGEST_GAP = 1e-4  # m or rad, or per second: of a grasp in a State that is given
@@ -53,8 +54,11 @@ class Plant:
             rate = scenario.controller.rate or DEFAULT_RATE
         self.rate = rate
         self.scenario = scenario.replace({"controller.rate": self.rate})
-        self._simulator = Simulator(build(self.scenario, OwnLoop))
+        self._simulator = Simulator(self._build())
         self.reset()
+
+    def _build(self) -> Model:
+        return build(self.scenario, OwnLoop)
 
     def reset(self, state: State | Mapping[str, Any] | None = None, seed: int | None = None) -> Observation:
         """Go back to t = 0.
@@ -104,7 +108,8 @@ class Plant:
             gap, rate = np.linalg.norm(gaps, axis=1)
             if max(gap, rate) > LARGEST_GAP:
                 raise InputError(
-                    f"state: {grasp.name} is {gap:.3g} m or rad off its grasp, and leaves it at {rate:.3g} per second; "
+                    f"state: {grasp.name} is {gap:.3g} ({MIXED_UNITS}) off its grasp, "
+                    f"and leaves it at {rate:.3g} per second; "
                     'to have the team assembled, give the keys of [start], as in {"offset": [0.01, 0, 0]}'
                 )
 

@@ -96,7 +96,7 @@ def collect(simulator: Simulator, verdict: Verdict | None = None, *, repeatable:
     model, arrays, team = simulator.model, simulator.arrays(), simulator.model.team
     arrays["q_desired"] = nominal_joints(model.reference, arrays["t"])
     repeatable = verdict is not None if repeatable is None else repeatable
-    verdict = verdict or unjudged(simulator, "it was not judged")
+    verdict = verdict or unjudged(simulator, "it was not analysed")
     feasibility = judge_feasibility(simulator, status_of(verdict), scene_to_check(team), repeatable=repeatable)
     summary, scenario = summarise(simulator, verdict, feasibility), team.scenario
     if lyapunov.has_own_function(model.law):
@@ -116,7 +116,7 @@ def _motor_peaks(simulator: Simulator) -> dict[str, float]:
     monitor = simulator.monitor
     peak = monitor.torque.peak
     base = np.isin(np.arange(len(peak)), [monitor.bases, monitor.bases + 1, monitor.bases + 2])
-    sliding = np.concatenate([robot.sliding for robot in simulator.model.team.robots])
+    sliding = simulator.model.team.sliding
     return {
         "peak_arm_torque": finite(peak[~base & ~sliding].max(initial=0)),
         "peak_arm_force": finite(peak[~base & sliding].max(initial=0)),

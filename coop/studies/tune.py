@@ -59,8 +59,8 @@ def tune(
         admit_undecided: Whether a candidate counts if its stability or feasibility is undecided.
         budget: The number of candidates. By default it is 100 for each key, and at most 600.
         random: Monte Carlo samples per candidate. The winner is validated on fresh samples.
-        draw: The keys that each sample draws besides the noise, as for a random sweep. The law is not told the masses,
-            centres and inertias that are drawn.
+        draw: The keys to sample besides the noise, as for a random sweep. The law is not told the masses,
+            centres and inertias that are sampled.
         seed: The seed of the search and of the samples.
         out: A folder. The Tuning is saved there, and the same call takes up an interrupted one.
         jobs: The number of processes. By default there is one for each core.

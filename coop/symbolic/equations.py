@@ -24,6 +24,17 @@ class Equations(EquationTerms):
 
     Made by `derive` and `lagrange`. F acts on the tool. It and the tool's six-vectors are in world axes, at the tool,
     linear part first. A system from `lagrange` has no tool: there `wrench` is empty, and the tool's entries are None.
+
+    The terms are attributes named as the generated functions are, from `mass_matrix` to `potential_energy`. The symbols
+    are in `coordinates`, `velocities`, `accelerations`, `torques` and `wrench`. `title`, `names`, `notes` and
+    `warnings` are text.
+
+    Attributes:
+        motion: The equation of motion of each coordinate.
+        parameters: Each parameter's value, or None if it has none.
+        meanings: Each parameter's description.
+        definitions: Each named subexpression `z_i`, in order. They hide a dependence on q, so differentiate the
+            equations only if there are none.
     """
 
     def text(self, digits: int = 6) -> str:

@@ -1,4 +1,8 @@
-"""Which of a robot's tiny numbers are really zeros."""
+"""Which of a robot's tiny numbers are really zeros.
+
+An angle within 1e-10 of a right angle is rounded to one, if that changes no entry of the equations by more than an
+estimated 6e-10.
+"""
 
 import math
 

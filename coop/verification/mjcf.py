@@ -1,4 +1,8 @@
-"""A team as MJCF, for MuJoCo."""
+"""A team as MJCF, for MuJoCo.
+
+A grasp is a weld, a ball joint, two of those for a hinge, or a tendon with no damper for a cable. A pad is a small ball
+at each of its corners. Joints get their ranges under `plant.joint_stops`. Shapes with no contact are only drawn.
+"""
 
 import xml.etree.ElementTree as ET
 from collections import defaultdict

@@ -1,4 +1,8 @@
-"""A scenario's own controller, driving MuJoCo."""
+"""A scenario's own controller, driving MuJoCo.
+
+MuJoCo's step is at most 0.25 ms and a tenth of the loop's fastest time constant, and its welds are the stiffest that
+this step allows. If the engines disagree, the step is quartered for as long as that reduces the disagreement.
+"""
 
 import bisect
 import math
@@ -7,6 +11,7 @@ from dataclasses import dataclass
 
 import mujoco
 import numpy as np
+import pinocchio as pin
 
 from coop.errors import InputError
 from coop.model.model import Model
@@ -36,7 +41,7 @@ class _MujocoPlant:
             self.model = mujoco.MjModel.from_xml_string(mjcf or to_mjcf(team, start))
             self.data = mujoco.MjData(self.model)
             self.data.qpos[:], self.data.qvel[:] = mujoco_state(team, start)
-            self.motors = [self.model.actuator(name).id for name in team.joint_names]
+            self.motors = np.array([self.model.actuator(name).id for name in team.joint_names])
             self.pads = {i: self.model.geom(f"{team.grasps[i].name}/pad").bodyid for i in loop.model.touch.sliding}
             welded = [(i, grasp) for i, grasp in enumerate(team.grasps) if grasp.rows and i not in self.pads]
             self.welds = {i: [self.model.eq(name).id for name in equality_names(grasp)] for i, grasp in welded}
@@ -54,31 +59,37 @@ class _MujocoPlant:
         self.scale = self.model.actuator_gear[self.motors, 0]
         self.stiffness, self.preload = np.hstack([robot.springs for robot in team.robots])
         self.q_zero = start.q - self.scale * self.data.qpos[self.q_at]
+        self.x = loop.x.copy()
+        self._blocks = {name: self.x[block.slice] for name, block in loop.layout.blocks.items()}
+        self._has_object = loop.plant.has_object
+        self._has_springs = bool(self.stiffness.any() or self.preload.any())
+        self._in_weld = {i: np.isin(np.arange(self.model.neq), weld) for i, weld in self.welds.items()}
 
-    @property
-    def q(self) -> np.ndarray:
-        return self.q_zero + self.scale * self.data.qpos[self.q_at]
-
-    def read(self, x: np.ndarray) -> None:
+    def read(self) -> None:
         """Put MuJoCo's state into x."""
-        at = self.loop.layout
+        blocks = self._blocks
         qpos = self.data.qpos
         qvel = self.data.qvel
-        x[at["q"]] = self.q
-        x[at["v"]] = self.scale * qvel[self.v_at]
-        if self.loop.plant.has_object:
+        np.add(self.q_zero, self.scale * qpos[self.q_at], out=blocks["q"])
+        np.multiply(self.scale, qvel[self.v_at], out=blocks["v"])
+        if self._has_object:
             mujoco.mju_quat2Mat(self.R.ravel(), qpos[-4:])
-            x[at["position"]] = qpos[-7:-4]
-            x[at["quaternion"]] = qpos[[-3, -2, -1, -4]]  # MuJoCo has w first
-            x[at["twist"]] = np.concatenate([qvel[-6:-3], self.R @ qvel[-3:]])
+            blocks["position"][:] = qpos[-7:-4]
+            blocks["quaternion"][:3] = qpos[-3:]
+            blocks["quaternion"][3] = qpos[-4]  # MuJoCo has w first
+            blocks["twist"][:3] = qvel[-6:-3]
+            blocks["twist"][3:] = self.R.dot(qvel[-3:])
 
     def switch_welds(self) -> None:
         for i, weld in self.welds.items():
             self.data.eq_active[weld] = self.loop.plant.grasps[i].rows > 0
 
     def step(self) -> None:
-        springs = self.preload - self.stiffness * self.q  # the MJCF has its own
-        self.data.ctrl[self.motors] = self.loop.plant.force - springs
+        """From the state that was last read."""
+        force = self.loop.plant.force
+        if self._has_springs:  # the MJCF has its own
+            force = force - (self.preload - self.stiffness * self._blocks["q"])
+        self.data.ctrl[self.motors] = force
         mujoco.mj_step1(self.model, self.data)
         if self.loop.parameters.plant.pushes:
             self._push()
@@ -99,7 +110,9 @@ class _MujocoPlant:
     def wrenches(self) -> np.ndarray:
         """At the start of the last step, from the force that each weld or pad put on the object's six coordinates."""
         data = self.data
-        rows = {i: (data.efc_type == WELD) & np.isin(data.efc_id, weld) for i, weld in self.welds.items()}
+        is_weld = data.efc_type == WELD
+        equalities = np.where(is_weld, data.efc_id, 0)
+        rows = {i: is_weld & in_weld[equalities] for i, in_weld in self._in_weld.items()}
         for i, pad in self.pads.items():
             contacts = np.flatnonzero((self.model.geom_bodyid[data.contact.geom] == pad).any(axis=1))
             rows[i] = (data.efc_type >= FIRST_CONTACT) & np.isin(data.efc_id, contacts)
@@ -109,7 +122,7 @@ class _MujocoPlant:
             mujoco.mj_mulJacTVec(self.model, data, generalised, data.efc_force * own)
             force = generalised[-6:-3]
             wrenches[i, :3] = force
-            wrenches[i, 3:] = self.R @ generalised[-3:] - np.cross(self.loop.plant.grasps[i].lever, force)
+            wrenches[i, 3:] = self.R @ generalised[-3:] - pin.skew(self.loop.plant.grasps[i].lever) @ force
         return wrenches
 
 
@@ -149,7 +162,7 @@ def run_on_mujoco(
     loop = ClosedLoop(model)
     plant = _MujocoPlant(loop, step, mjcf)
     law = _TimedLaw(loop)
-    x = loop.x.copy()
+    x = plant.x
     record = loop.record
     if model.handling.reaches:  # the motors start at rest under the arms' own servos, as they do in a Simulator
         loop.apply_events(0.0, x)
@@ -166,8 +179,9 @@ def run_on_mujoco(
     )
     for k in range(max(rows) + 1):
         t = k * step
-        plant.read(x)
-        if not np.abs(x[loop.layout.velocities]).max() < BLOWN_UP:
+        plant.read()
+        velocities = x[loop.layout.velocities]
+        if not velocities.dot(velocities) < BLOWN_UP**2:
             break
         while events and events[0] <= t + SAME_TIME:
             loop.apply_events(events.pop(0), x)
@@ -183,5 +197,6 @@ def run_on_mujoco(
                 progress(row / len(times))
         if record.sensors.bandwidth:
             x[sensors] += (plant.wrenches().ravel() - x[sensors]) * -math.expm1(-step * record.sensors.bandwidth)
-        x[states] += step * record.rate[states]
+        if len(states):
+            x[states] += step * record.rate[states]
     return motion

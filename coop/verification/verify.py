@@ -23,6 +23,7 @@ from coop.summary import Event
 from coop.verification import pinocchio_check
 from coop.verification.cross_checks import CrossCheck, Examiner
 from coop.verification.mjcf import omissions
+from coop.wording import MIXED_UNITS
 
 SETTLING = 0.05  # s: left out after the start and after each event, while MuJoCo's soft welds take up the load
 FAR = 0.1  # m or rad: a run that diverges is compared up to this error
@@ -92,7 +93,7 @@ def _first_upset(loop: ClosedLoop, result: Result) -> Event | None:
         if event.pad or event.kind not in calm or (event.speed or 0) > GENTLE:
             return event
         if event.kind == "grasp" and (gap := _gap_at_grasp(loop, result, event)) > CLOSED:
-            text = f"{event.text} across a gap of {gap:.1g} m or rad"
+            text = f"{event.text} across a gap of {gap:.1g} ({MIXED_UNITS})"
             return dataclasses.replace(event, text=text)
     return None
 

@@ -5,6 +5,7 @@ import pytest
 import coop
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("pushes", [[], [{"on": "robot_1", "force": [0, 0, 1], "start": 0.05}]])
 def test_with_no_object_nothing_is_let_go(pushes):
     robots = [{"model": "two_link", "base": {"type": "fixed"}}]

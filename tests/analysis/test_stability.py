@@ -37,6 +37,7 @@ def test_paper_gains_need_a_kilohertz(cli, tmp_path):
     assert (tmp_path / "out/poles.png").exists()
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize("gain", [10, 37, 1000])
 def test_sampled_and_delayed_loops_turn_unstable_where_predicted(carry, gain):
     scenario = carry.replace(

@@ -26,12 +26,12 @@ def test_run_writes_the_documented_files(cli, tmp_path):
 def test_launcher_runs_the_paper_carry_with_its_report(tmp_path):
     done = subprocess.run([sys.executable, ROOT / "launch_scenario.py"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "Completed 5 s" in done.stdout
+    assert done.stdout.startswith("Stable: yes.")
     assert (tmp_path / "results/paper_carry/report.html").exists()
 
 
 def test_a_diverged_run_is_a_result(cli):
-    assert "Diverged at t = 1.38" in cli("run", "paper_unstable", "--no-report").stdout
+    assert "diverged at t = 1.38" in cli("run", "paper_unstable", "--no-report").stdout
 
 
 @pytest.mark.parametrize(
@@ -75,6 +75,8 @@ def test_imports_stay_light(code, heavy):
 
 def test_a_key_that_is_set_again_is_set_last_and_a_changed_title_says_so(cli, tmp_path):
     changes = ["duration=0.01", "robots[*].base.mass=100", "robots[0].base.mass=150", "robots[*].base.mass=200"]
-    done = cli("run", "paper_carry", "--no-report", "--out", "o", *(w for text in changes for w in ("--set", text)))
+    done = cli(
+        "run", "paper_carry", "--no-report", "-v", "--out", "o", *(w for text in changes for w in ("--set", text))
+    )
     assert [robot.base.mass for robot in coop.load_result(tmp_path / "o").scenario.robots] == [200, 200]
     assert "changed from" in done.stdout

@@ -25,10 +25,10 @@ def test_the_log_tells_the_time_left_in_each_stage_now_and_then(monkeypatch, cap
 
 def test_compiling_is_said_once_and_a_laws_prints_stay_off_stdout(capsys):
     with progress.working("Simulating") as display:
-        display.compiling()
-        display.compiling()
+        display.compiling(progress.COMPILING_ALL)
+        display.compiling(progress.COMPILING_ALL)
         print("from a law")
-    assert capsys.readouterr() == ("", f"{progress.COMPILING}\nfrom a law\n")
+    assert capsys.readouterr() == ("", f"{progress.COMPILING_ALL}\nfrom a law\n")
 
 
 def test_a_terminal_gets_a_bar(monkeypatch, capsys):

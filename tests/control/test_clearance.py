@@ -29,6 +29,7 @@ def observed(scenario, ask):
     return answers[0]
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_distances_from_the_object_and_each_base():
     near, x = observed(carry([WALL, person("-2 + t", 0.6)]), lambda s: (s.clearance(), s.position[0]))
     assert near.names == [(part, name) for part in ("object", "right", "left") for name in ("wall", "person")]
@@ -39,6 +40,7 @@ def test_distances_from_the_object_and_each_base():
     assert near.time_rate[-1] == pytest.approx(-1, abs=1e-5)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_derivatives_agree_with_differences():
     twist = [0.2, -0.1, 0.1, 0.1, 0.2, 0.3]
     scenario = carry([TUMBLING], base={}, **{"start.twist": twist})
@@ -60,6 +62,7 @@ def test_derivatives_agree_with_differences():
     assert_allclose(rate, difference, atol=3e-3)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_the_bias_is_the_second_derivative_for_a_corner_and_a_face():
     wall = WALL | {"position": ["2.1 + t^2", 0.0, 1.0], "size": [0.2, 9.0, 9.0]}
     changes = {"start.twist": [0.2, -0.1, 0.1, 0.3, 0.4, 0.5], "start.offset_rpy": [0.1, 0.1, 0.1]}
@@ -79,6 +82,7 @@ def test_the_bias_is_the_second_derivative_for_a_corner_and_a_face():
     assert_allclose(bias[boxes], difference[boxes], atol=0.02)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_room_counts_by_its_walls(tmp_path):
     trimesh.creation.box(bounds=[[-1.5, -4, 0], [5, 4, 3]]).export(tmp_path / "room.stl")
     room = {"shape": "mesh", "mesh": str(tmp_path / "room.stl"), "position": [0, 0, 0]}
@@ -89,6 +93,7 @@ def test_a_room_counts_by_its_walls(tmp_path):
     assert_allclose(near.point[:, 0], -0.5, atol=1e-5)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_law_that_asks_is_never_frozen_by_a_trace():
     class Watching(coop.laws.Backstepping):
         signals = ("least",)
@@ -107,6 +112,7 @@ def test_a_law_that_asks_is_never_frozen_by_a_trace():
 QP = {"controller.type": "qp", "controller.rate": 50.0, "controller.clearance": 0.15, "simulation.max_error": 5.0}
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("obstacle, metres", [(WALL, 1.2), (person("2.5 - 0.4*t", 0.0), 0.0)])
 def test_qp_keeps_its_clearance_and_its_limits(obstacle, metres):
     scenario = carry([obstacle], metres=metres, seconds=3.0, duration=4.0, **QP, **{"simulation.judge": False})

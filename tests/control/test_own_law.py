@@ -70,6 +70,7 @@ class Matrices(coop.Controller):
         return s.model.mass_matrix @ a + s.model.bias + s.model.jacobian.T @ F.ravel()
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_traced_law_equals_its_python_form(carry):
     plain, traced = (
         coop.simulate(carry.replace({"simulation.trace": on}), controller=Matrices) for on in (False, True)
@@ -80,6 +81,7 @@ def test_a_traced_law_equals_its_python_form(carry):
         assert_allclose(traced[name], plain[name], atol=1e-5)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_wrench_sensor_is_first_order_from_static_equilibrium(carry):
     changes = {"reference.type": "hold", "controller.squeeze": 10, "plant.sensor_time_constant": 0.05, "duration": 0.3}
     result = coop.simulate(carry.replace(changes), controller=Matrices)
@@ -120,6 +122,7 @@ def test_stepping_by_hand_equals_the_sampled_run(carry):
         plant.step([1.0])
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_the_same_seed_gives_the_same_arrays(carry):
     noisy = carry.replace({"plant.noise": {"q": 1e-4, "velocity": 1e-3}, "duration": 1})
     first, again, other = (coop.simulate(noisy.replace({"plant.seed": seed})) for seed in (3, 3, 4))
@@ -127,6 +130,7 @@ def test_the_same_seed_gives_the_same_arrays(carry):
     assert np.abs(first.tau - other.tau).max() > 0.1
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_noise_has_the_size_asked_for(carry):
     plant = coop.Plant(carry.replace({"reference.type": "hold", "plant.noise": {"orientation": 0.01, "force": 2}}))
     hold = coop.simulate(carry.replace({"reference.type": "hold", "duration": 0.01})).tau[0]
@@ -134,6 +138,7 @@ def test_noise_has_the_size_asked_for(carry):
     assert_allclose(seen.std(axis=0), [0.01] * 3 + [2] * 3, rtol=0.12)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_torque_is_held_and_delayed(carry):
     class Ramp(coop.Controller):
         def torque(self, s):
@@ -146,6 +151,7 @@ def test_torque_is_held_and_delayed(carry):
     assert_allclose(held.tau[:, 0], np.floor(late * 70) / 70, atol=1e-12)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_friction_takes_its_torque(carry):
     result = coop.simulate(
         carry.replace({"plant.viscous_friction": [1, 8, 3], "plant.coulomb_friction": 2, "plant.slip_speed": 1e-5})
@@ -164,6 +170,7 @@ def test_saturation_clips_and_says_so(carry):
     assert any("right/joint_2 saturates" in warning for warning in result.summary.warnings)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_push_gives_its_impulse(carry):
     class Floating(coop.Controller):
         def torque(self, s):
@@ -179,6 +186,7 @@ def test_push_gives_its_impulse(carry):
     assert robots[1] + robots[7] + 20 * result.object_twist[-1, 1] == pytest.approx(30 * 0.3 + 10 * 0.2)
 
 
+@pytest.mark.no_cover
 def test_new_writes_a_project_that_every_command_takes(cli, tmp_path):
     cli("new", "mine")
     assert "exists already" in cli("new", "mine", code=2).stderr
@@ -211,6 +219,7 @@ def test_a_result_never_destroys_a_typed_scenario(cli, tmp_path):
     assert (tmp_path / "mine/scenario.toml").read_text() == typed
 
 
+@pytest.mark.no_cover
 def test_the_decay_after_a_push_is_that_of_the_slowest_pole():
     found = coop.stability("sideways_push")
     slowest = found.poles.real[np.equal(found.kinds, "object")].max()

@@ -109,6 +109,7 @@ def test_the_regressor_runs_in_lanes():
     assert np.array_equal(in_lanes["x"], traced.in_general(scenario, SlotineLi)["x"])
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_an_agent_has_its_own_robots_regressor(carry):
     class Checking(coop.laws.Consensus):
         signals = ("miss",)

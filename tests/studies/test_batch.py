@@ -16,6 +16,7 @@ def point(index):
     return {"controller.kp": 1.0 + index}
 
 
+@pytest.mark.no_cover
 def test_rows_are_those_of_single_runs_in_this_process_and_in_a_pool_that_lasts(carry):
     scenario = carry.replace(SHORT)
     with Batch(scenario, jobs=1) as here, Batch(scenario, jobs=2) as pool:

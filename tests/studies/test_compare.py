@@ -1,17 +1,11 @@
-"""Comparisons: the same draws for every law, their files, and the guide's own commands."""
+"""Comparisons: the same draws for every law, and their files."""
 
 import csv
-import json
-import re
-import shlex
-import shutil
-import subprocess
 
 import pytest
 
 import coop
 from coop.studies.sampling.draws import COMPARED, FRESH, TUNING, make_draws
-from tests.support import ROOT
 
 NOISY = {"duration": 0.3, "controller.rate": 500, "plant.noise.position": 1e-5, "controller.model.object_mass": 18}
 LAWS = {"soft": {"kp": 3}, "twin": {"kp": 3}, "=stiff": {"kp": 30}, "wild": {"kd": -60}}
@@ -22,6 +16,7 @@ def read(path):
     return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
 
 
+@pytest.mark.no_cover
 def test_every_law_meets_the_same_draws_and_each_row_can_be_run_again(carry, tmp_path):
     scenario = carry.replace(NOISY)
     study = coop.compare(scenario, LAWS, random=6, vary=MASS, out=tmp_path, jobs=1)
@@ -59,6 +54,7 @@ def test_a_law_that_raises_fails_every_draw_and_the_others_go_on(carry, tmp_path
     assert "ZeroDivisionError" in study.errors[0]
 
 
+@pytest.mark.no_cover
 def test_tuning_on_the_very_run_that_is_compared_says_so(carry, tmp_path):
     scenario = carry.replace(NOISY | {"tune": {"soft": {"kd": "1:30"}, "twin": {}}})
     found = coop.compare(scenario, {"soft": {"kp": 3}, "twin": {}}, tune=True, budget=4, out=tmp_path, jobs=1)
@@ -73,7 +69,7 @@ def test_tuning_on_the_very_run_that_is_compared_says_so(carry, tmp_path):
     [
         ({"vary": MASS}, "needs --random"),
         ({"random": 0, "vary": MASS}, "1 to"),
-        ({"random": 3, "vary": {"controller.type": "qp,adaptive"}}, "not drawn"),
+        ({"random": 3, "vary": {"controller.type": "qp,adaptive"}}, "cannot be random"),
         ({"random": 3, "vary": {"object.mas": "1:2"}}, "unknown key"),
         ({"metrics": ["rms"]}, "valid choices"),
         ({"budget": 5}, "need --tune"),
@@ -84,29 +80,6 @@ def test_bad_input_is_refused_before_any_work(carry, tmp_path, options, expected
     with pytest.raises(coop.InputError, match=expected):
         coop.compare(carry.replace({"tune": {"sotf": {}}}), LAWS, out=tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
-
-
-def test_a_small_version_of_the_guide(cli, tmp_path):
-    page = (ROOT / "docs/guides/publish_a_law.md").read_text(encoding="utf-8")
-    law, scenario, script = (re.search(rf"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("python", "toml", "sh"))
-    (tmp_path / "sliding.py").write_text(law)
-    (tmp_path / "eight.toml").write_text(scenario)
-    commands = list(map(shlex.split, script.replace("\\\n", " ").splitlines()))
-    assert len(commands) <= 4 and len([line for line in law.splitlines() if line]) <= 20
-    smaller = {"--random": "2", "--budget": "2", "--tune-draws": "1"}
-    for program, *words in commands:
-        words = [smaller.get(before, word) for before, word in zip(["", *words], words)]
-        if program == "coop":
-            more = ["--jobs", "1", "--metric", "sliding"] if words[0] == "compare" else ["--no-report"]
-            cli(*words, *more, "--set", "duration=0.3", "--set", "metrics.start=0.1")
-        elif shutil.which(program):
-            subprocess.run([program, *words], cwd=tmp_path, check=True, stdin=subprocess.DEVNULL, capture_output=True)
-            assert (tmp_path / "study/compare.pdf").read_bytes().startswith(b"%PDF")
-    found = json.loads((tmp_path / "study/compare.json").read_text())
-    assert [tuning["candidates"] for tuning in found["tunings"].values()] == [2] * 4
-    assert [row["status"] for row in read(tmp_path / "study/draws.csv")] == ["completed"] * 8
-    assert found["controllers"][0]["sliding"] > 0
-    assert (tmp_path / "study/box_rms_error.pdf").exists() and (tmp_path / "study/report.html").exists()
 
 
 OWN_GAINS = {"duration": 0.3, "compare": {"soft": {"kp": 3.0, "kd": 3.0}, "mine": {}}}

@@ -146,6 +146,7 @@ class Own(coop.Controller):
         return np.minimum(tau, self.bounds)
 
 
+@pytest.mark.no_cover
 def test_the_parameters_that_a_users_law_does_not_use_are_named():
     changed = ("kp", "forgotten", "overwritten", "switched_off", "accuracy", "late")
     changes = {f"controller.{name}": 0.5 for name in changed}
@@ -247,6 +248,7 @@ def test_the_keys_that_are_never_tried_exist():
     assert not [key for key in tried if "position" in key]
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize(
     ("vary", "random", "expected"),
     [
@@ -300,6 +302,7 @@ def test_tuning_leaves_out_what_does_nothing_and_names_it_if_asked_for():
     assert named(tuning.warnings()) == ["controller.kp"]
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize("draws", [{}, {"random": 2, "vary": {"object.mass": "4:6"}}])
 def test_a_comparison_warns_of_a_laws_own_key_and_notes_one_that_is_for_another_law(draws):
     scenario = coop.load_scenario(pair({"network.delay": 0.01, "object.mesh_scale": 2.0}).to_dict())

@@ -41,7 +41,8 @@ def test_the_angle_has_a_target_of_its_own_and_the_window_has_no_say(carry):
     turned = carry.replace(FAST | {"duration": 0.05, "reference": {"offset_rpy": [0, 0, 0.1]}, "metrics.end": 0.01})
     summary = coop.simulate(turned).summary
     assert summary.on_target is False
-    assert "rad (metrics.target_angle = 0.02)" in summary.sentence()
+    assert "rad (metrics.target_angle = 0.02)" in summary.target_miss()
+    assert f"{summary.late_angle_error:.3g} rad from its reference" in summary.sentence()
     assert coop.simulate(turned.replace({"metrics.target_angle": 0.11})).summary.on_target is True
 
 
@@ -77,7 +78,7 @@ def test_strict_asks_for_all_three(tmp_path):
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert (summary["verdict"], summary["on_target"], summary["feasible"]) == ("stable", False, True)
     assert (done.exit_code, done.stderr.splitlines()[-1]) == (1, "--strict: the run was not found on target")
-    assert "It is not on target" in done.stdout
+    assert "On target: no." in done.stdout
     assert "peak_torque" not in summary
     assert CliRunner().invoke(app, [*command, "--set", "metrics={target=0.2, target_angle=0.3}"]).exit_code == 0
 
@@ -142,3 +143,9 @@ def test_a_robot_with_nothing_to_check_can_be_tuned():
     scenario = coop.load_scenario({"duration": 0.5, "robots": [robot], "start": {"joints": {"joint_1": 0.01}}})
     assert not coop.simulate(scenario).summary.checks
     assert coop.tune(scenario, {"controller.kd": "5:20"}, budget=2, jobs=1).found
+
+
+def test_a_sweep_says_how_many_of_its_points_on_target_are_unstable(carry):
+    """Nothing disturbs these runs, so an unstable one stays on its reference."""
+    table = coop.sweep(carry.replace({"duration": 0.2, "controller.kp": 2.0}), {"controller.kd": [-3.0, 3.0]}, jobs=1)
+    assert table.target_sentence() == "2 on target (1 of them unstable)."

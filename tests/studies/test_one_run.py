@@ -159,6 +159,7 @@ def test_a_beams_drawn_mass_is_hidden_too():
     assert inertia(scenario.replace(draw)) != pytest.approx(inertia(scenario))
 
 
+@pytest.mark.no_cover
 def test_a_belief_that_is_drawn_or_tuned_is_left_alone(carry):
     assert beliefs_for(carry, ["object.mass", "controller.model.object_mass"]) == {}
     assert beliefs_for(carry, ["object.mass"], ["controller.model.object_mass"]) == {}
@@ -222,4 +223,4 @@ def test_an_episodes_law_is_not_told_its_mass(carry):
 
 def test_what_cannot_be_hidden_is_said(carry):
     table = coop.sweep(carry.replace(SHORT), {"robots[0].model": [carry.robots[0].model]}, random=1)
-    assert any("is told each draw's robots[0].model" in note for note in table.notes)
+    assert any("is told each sample's robots[0].model" in note for note in table.notes)

@@ -105,7 +105,7 @@ def test_no_best_from_few_draws_a_tiny_lead_or_no_rival(carry):
     assert study(carry, {"a": base[:5], "b": 9 * base[:5]}).best() is None
     assert study(carry, {"a": base, "b": 1.001 * base}).best() is None
     assert study(carry, {"a": base, "b": 2 * base}, [("b", 0)]).best() is None
-    assert "none has a value on every draw" in study(carry, {"a": base[:1]}, [("a", 0)]).sentence()
+    assert "none has a value on every sample" in study(carry, {"a": base[:1]}, [("a", 0)]).sentence()
 
 
 def test_round_off_does_not_set_the_unit_of_a_row(carry):

@@ -26,8 +26,10 @@ def slowest_pole(kp, kd):
     return np.roots([1, kp + kd, 1 + kp * kd]).real.max()
 
 
+@pytest.mark.no_cover
+@pytest.mark.exhaustive
 def test_every_cell_of_the_readmes_map_and_its_drawn_boundary_agree_with_the_closed_form():
-    table = coop.sweep("paper_carry", {"controller.kp": "-2:6:32", "controller.kd": "-3:3:32"})
+    table = coop.sweep("paper_carry", {"controller.kp": "-2:6:32", "controller.kd": "-3:3:32"}, jobs=1)
     poles = np.array([slowest_pole(kp, kd) for kp, kd in zip(table["controller.kp"], table["controller.kd"])])
     assert np.count_nonzero(poles < 0) == 457
     assert (table["verdict"] == np.where(poles < 0, "stable", "unstable")).all()
@@ -75,6 +77,7 @@ def test_a_finished_point_leaves_nothing_for_the_collector(carry):
     assert gc.collect() < 20
 
 
+@pytest.mark.no_cover
 def test_killed_parallel_sweep_resumes_to_the_same_table(tmp_path, serial, cli):
     arguments = ["sweep", CASES / "side_by_side.toml", "--out", tmp_path, "--no-report", "--jobs", "2"]
     arguments += [f"--vary={key}={values}" for key, values in GRID.items()]
@@ -100,6 +103,7 @@ def test_killed_parallel_sweep_resumes_to_the_same_table(tmp_path, serial, cli):
     assert coop.load_sweep(tmp_path).counts["pending"] == 0
 
 
+@pytest.mark.no_cover
 def test_dask_gives_the_same_table_without_our_files_and_with_a_worker_killed(tmp_path, serial):
     from distributed import LocalCluster
 
@@ -126,6 +130,7 @@ def test_dask_gives_the_same_table_without_our_files_and_with_a_worker_killed(tm
     assert (tmp_path / "out/sweep.csv").read_text() == serial
 
 
+@pytest.mark.no_cover
 def test_on_dask_only_the_point_that_kills_its_worker_fails(tmp_path):
     """Dask blames every task that a dead worker had been given, whether or not it had begun."""
     import dask
@@ -169,6 +174,7 @@ def test_a_folder_with_another_sweep_is_refused(tmp_path):
         coop.sweep(scenario, vary, out=out)
 
 
+@pytest.mark.no_cover
 def test_failing_and_crashing_points_are_rows(carry, tmp_path):
     (tmp_path / "law.py").write_text(
         "import os, coop\n"
@@ -187,6 +193,7 @@ def test_failing_and_crashing_points_are_rows(carry, tmp_path):
     assert coop.load_sweep(tmp_path / "out")["status"].tolist() == [row["status"] for row in rows]
 
 
+@pytest.mark.no_cover
 def test_each_random_point_has_noise_of_its_own_which_its_row_gives(carry, tmp_path):
     noisy = carry.replace({"plant.noise.position": 1e-4, "reference.offset[0]": 1e-4, "duration": 0.1})
     table = coop.sweep(noisy, {"object.mass": "20:20"}, random=4, jobs=1, out=tmp_path)
@@ -224,6 +231,7 @@ def test_bad_ranges_are_refused_before_any_work(carry, tmp_path, vary, expected)
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize(
     ("arguments", "pictures"),
     [

@@ -86,6 +86,7 @@ def test_which_robot_has_which_of_two_files_of_one_name_counts():
     assert digest("light", "light", "heavy") == digest("moved/light", "moved/light", "moved/heavy")
 
 
+@pytest.mark.no_cover
 def test_dask_needs_none_of_the_files(tmp_path):
     from distributed import LocalCluster
 
@@ -103,6 +104,7 @@ def test_dask_needs_none_of_the_files(tmp_path):
     assert np.array_equal(table["effort"], expected["effort"])
 
 
+@pytest.mark.no_cover
 def test_a_point_whose_worker_died_is_run_again_and_the_old_page_goes(tmp_path, monkeypatch):
     (tmp_path / "law.py").write_text(
         "import os, coop\n"
@@ -124,6 +126,7 @@ def test_a_point_whose_worker_died_is_run_again_and_the_old_page_goes(tmp_path, 
     assert not (tmp_path / "out/report.html").exists()
 
 
+@pytest.mark.no_cover
 def test_a_script_with_no_guard_sweeps_a_law_that_uses_threads(tmp_path):
     (tmp_path / "law.py").write_text(
         "import multiprocessing, os, numba, numpy, coop\n"
@@ -144,6 +147,7 @@ def test_a_script_with_no_guard_sweeps_a_law_that_uses_threads(tmp_path):
     assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, env=env) == b"completed completed\n"
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize("points", [0, 2])
 def test_ctrl_c_ends_quietly_and_leaves_no_worker(tmp_path, points):
     """With no point finished, the workers are still starting."""

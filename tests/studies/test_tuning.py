@@ -47,6 +47,8 @@ def test_the_search_ends_when_no_point_is_left_and_works_with_one_key_or_many():
         assert np.abs(np.array(tried) - 0.3).max(axis=1).min() < within
 
 
+@pytest.mark.no_cover
+@pytest.mark.exhaustive
 def test_the_best_beats_a_16_by_16_grid_in_fewer_runs_and_runs_as_it_was_found(carry, tmp_path):
     """The first force is about (1 + kp kd) · 0.01 m · 600 kg, so the stiffest feasible loop uses all of its limit."""
     scenario = carry.replace(SHORT | {"robots[*].base.force_limit": 1500})
@@ -86,7 +88,7 @@ def test_with_draws_the_best_is_checked_on_others(carry):
     scenario = carry.replace(SHORT | {"duration": 0.1, "controller.model.object_mass": 20})
     tuning = coop.tune(scenario, GAINS, budget=3, random=2, draw={"object.mass": "15:25"}, jobs=1)
     assert (tuning.runs, len(tuning.held_out)) == (6, 30)
-    assert "draws that it was tuned on" in tuning.sentence() and "30 fresh draws" in tuning.sentence()
+    assert "samples that it was tuned on" in tuning.sentence() and "30 fresh samples" in tuning.sentence()
     (table,) = tuning.held_out.laws.values()
     again = coop.simulate(tuning.scenario.replace(table.plan.changes(4))).summary
     assert again.rms_error == table["rms_error"][4]
@@ -141,9 +143,9 @@ def test_automatic_ranges_span_the_given_value_and_the_default(carry):
         ({"minimise": "IAE"}, "did you mean 'iae'"),
         ({"at_most": {"effort": "much"}}, "finite number"),
         ({"budget": 0}, "budget"),
-        ({"random": 4}, "every draw would be the same"),
+        ({"random": 4}, "every sample would be the same"),
         ({"draw": {"object.mass": "1:2"}}, "needs --random"),
-        ({"random": 4, "draw": {"controller.kp": "1:2"}}, "both tuned and drawn"),
+        ({"random": 4, "draw": {"controller.kp": "1:2"}}, "both tuned and random"),
     ],
 )
 def test_bad_input_is_refused_before_any_work(carry, tmp_path, options, expected):

@@ -12,6 +12,7 @@ import numpy as np
 from coop.kernel.integrate.monitor import Monitor, Watch
 from coop.model.team import Team
 from coop.summary import Check
+from coop.wording import enumerated
 
 HUGE = 1e300  # JSON has no infinity
 NO_RANGE = 1e-6  # a range or a limit below this is no measure for a share
@@ -180,7 +181,6 @@ def unknown_limits(team: Team) -> list[str]:
     names = whole_robots + single_joints
     if not names:
         return []
-    listed = ", ".join(names[:MOST_LISTED])
     if len(names) > MOST_LISTED:
-        listed += f" and {len(names) - MOST_LISTED} more"
-    return [f"no torque limit is known for {listed}, so none is checked: give torque_limits"]
+        names[MOST_LISTED:] = [f"{len(names) - MOST_LISTED} more"]
+    return [f"no torque limit is known for {enumerated(names)}, so none is checked: give torque_limits"]

@@ -9,8 +9,10 @@ from coop.analysis.feasibility.limit_checks import BASE_UNITS, LOWER, UPPER, joi
 from coop.kernel.constants import GRAVITY
 from coop.kernel.integrate.monitor import Monitor, Watch
 from coop.model.team import Team
+from coop.wording import figure
 
 MOST_PER_KIND = 6
+LEAST_SINGULAR_VALUE = 1e-7  # one that is zero comes out as the root of a rounding error
 
 
 class _Violation(NamedTuple):
@@ -113,7 +115,7 @@ def limit_warnings(team: Team, monitor: Monitor, saturation: bool) -> list[str]:
     """The first few violations of each kind, and singularities."""
     singular = [
         f"{team.robots[i].name} is near a singularity {when}: "
-        f"its smallest singular value falls to {least:.2g} (below {limit:g})"
+        f"its smallest singular value falls to {figure(least, LEAST_SINGULAR_VALUE, digits=2)} (below {limit:g})"
         for i, limit, least, when in _violations(monitor.singularity, LOWER)
     ]
     warnings = []

@@ -2,6 +2,9 @@
 
 Between two samples, every coordinate follows the cubic that has their positions and velocities. An obstacle
 that moves follows its formulas.
+
+That motion is cut into pieces in which no point strays 0.5 mm from a straight line. A run whose `output_step` is over
+0.02 s is repeated for this purpose with samples every 0.01 s, up to 100,000 of them.
 """
 
 import functools
@@ -120,9 +123,10 @@ class SceneMotion:
         t = np.repeat(self.t, 2) if len(self.t) == 1 else self.t
         for start in range(0, len(t) - 1, WINDOW):
             times = t[start : start + WINDOW + 1]
-            yield times, self._poses(times)
+            yield times, self.poses(times)
 
-    def _poses(self, t: np.ndarray) -> np.ndarray:
+    def poses(self, t: np.ndarray) -> np.ndarray:
+        """S × K × 4 × 4, of the pieces at K times."""
         x = self._at(t)
         team = self.scene.team
         all_modes = x[:, len(team.start.q) :]

@@ -1,4 +1,14 @@
-"""Gain, phase and disk margins of a stable loop, at the plant's input. docs/linear.md says what each promises."""
+"""Gain, phase and disk margins of a stable loop, at the plant's input. docs/linear.md says what each promises.
+
+- Gain: the poles are computed at gains a factor of 1.4 apart, and a root search finds the edge. A narrower window of
+  instability can be missed.
+- Phase: from the frequencies at which an eigenvalue of the loop gain L has magnitude 1.
+- Disk: 1 / max μ(S − I/2), with S = (I + L)⁻¹, over 16 frequencies a decade and the resonances, refined at the peak. μ
+  is bounded from above by diagonal scaling, so the true margin may be larger, and the torques' units do not matter.
+
+A sampled loop's margins are those of the discrete-time loop, up to the Nyquist frequency. The break does not affect the
+controller's own state: an observer still sees the torque that was asked for.
+"""
 
 import itertools
 import math

@@ -1,4 +1,8 @@
-"""The instants of a scenario's motion at which its loop is linearised."""
+"""The instants of a scenario's motion at which its loop is linearised.
+
+There are seven, or three for a large team or one with a network, on a run with no initial error. A singular pose is
+passed over for the first regular one after it.
+"""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,9 @@
-"""How much sampling and how much delay a linear loop can bear."""
+"""How much sampling and how much delay a linear loop can bear.
+
+The lowest rate comes from the loop discretised with a zero-order hold, and the longest delay from its frequency
+response. That delay is not always the phase margin over the crossover frequency: a faster crossover with more phase
+margin may go unstable first.
+"""
 
 import math
 from collections.abc import Callable

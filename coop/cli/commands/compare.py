@@ -7,8 +7,8 @@ import typer
 
 from coop import folders
 from coop.cli import options
-from coop.cli.printing import print_json, print_notes, print_table, print_warnings, print_where
-from coop.cli.progress import resumable, working
+from coop.cli.printing import print_json, print_notes, print_text, print_warnings, print_where, print_wide_table
+from coop.cli.progress import answering_first, resumable, working
 from coop.errors import ControllerError
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 CONTROLLER = "A built-in law, FILE.py:Class, or a label of [compare]; repeatable. Default: [compare], or the baselines."
 TUNE = "First tune each law with the same budget: within [tune], or from a tenth to ten times each parameter."
-TUNE_DRAWS = "Draws for each candidate, apart from those compared. Default: 8."
+TUNE_DRAWS = "Random samples for each candidate, apart from those compared. Default: 8."
 
 
 def compare(
@@ -24,7 +24,7 @@ def compare(
     controllers: Annotated[list[str] | None, typer.Option("--controller", "-c", help=CONTROLLER)] = None,
     out: options.Out = None,
     changes: options.Changes = None,
-    random: Annotated[int | None, typer.Option(metavar="N", help="Run every law on the same N random draws.")] = None,
+    random: Annotated[int | None, typer.Option(metavar="N", help="Run every law on the same N random samples.")] = None,
     vary: options.Distributions = None,
     seed: Annotated[int, typer.Option(help="The seed of --random and of --tune.")] = 0,
     minimise: options.Minimise = "rms_error",
@@ -39,44 +39,40 @@ def compare(
     no_report: options.NoReport = False,
     as_json: options.Json = False,
 ) -> None:
-    """Run a scenario under several controllers, once or on random draws: one table, and its plots."""
+    """Run a scenario under several controllers, once or on random samples: one table, and its plots."""
     distributions = options.ranges("--vary", vary, options.DISTRIBUTION_FORMS)
     loaded = options.load(scenario, changes)
     suffix = "_compare" if random is None else "_draws"
     folder = options.output_folder(out, scenario, suffix, folders.COMPARISON)
     page = None
-    with (
-        resumable(keeps_points=tune or random is not None),
-        working("Comparing") as progress,
-        folders.held(folder, folders.COMPARISON),
-    ):
-        from coop.studies.compare import compare as run_comparison
+    with resumable(keeps_points=tune or random is not None), folders.held(folder, folders.COMPARISON):
+        with working("Comparing") as progress:
+            from coop.studies.compare import compare as run_comparison
 
-        found = run_comparison(
-            loaded,
-            _law_names(controllers),
-            progress,
-            random=random,
-            vary=distributions,
-            seed=seed,
-            minimise=minimise,
-            metrics=metrics or (),
-            tune=tune,
-            budget=budget,
-            tune_draws=tune_draws,
-            at_most=options.assignments(at_most),
-            admit_undecided=admit_undecided,
-            out=folder,
-            jobs=jobs,
-            scheduler=scheduler,
-        )
-        if not no_report:
-            progress.begin("Drawing")
-            page = _draw(found, folder)
+            found = run_comparison(
+                loaded,
+                _law_names(controllers),
+                progress,
+                random=random,
+                vary=distributions,
+                seed=seed,
+                minimise=minimise,
+                metrics=metrics or (),
+                tune=tune,
+                budget=budget,
+                tune_draws=tune_draws,
+                at_most=options.assignments(at_most),
+                admit_undecided=admit_undecided,
+                out=folder,
+                jobs=jobs,
+                scheduler=scheduler,
+            )
+        with answering_first(None if as_json else lambda: _print_comparison(found)):
+            if not no_report:
+                page = _draw(found, folder)
     if as_json:
         print_json(found.to_dict())
     else:
-        _print_comparison(found)
         print_where(f"Results are in {folder}", page)
     if found.errors:
         raise ControllerError("\n".join(found.errors))
@@ -99,13 +95,15 @@ def _draw(found: "Comparison", folder: Path) -> Path:
 
 def _print_comparison(found: "Comparison") -> None:
     from coop.studies.comparison.tables import starred
+    from coop.views.common.remarks import remarks_on
 
-    print(found.sentence())
+    print_text(found.sentence())
+    print()
+    print_wide_table(found.table() if found.random else list(zip(*found.table())))  # a column for each law
+    print()
     if found.random:
-        print_table(found.table())
         for footnote in starred(found.footnotes()):
-            print(footnote)
-    else:
-        print_table(list(zip(*found.table())))  # a column for each law
-    print_warnings(found.warnings())
-    print_notes(found.notes())
+            print_text(footnote)
+    warnings, notes = remarks_on(found.scenario, found.warnings(), found.notes())
+    print_warnings(warnings)
+    print_notes(notes)

@@ -8,8 +8,8 @@ import typer
 
 from coop import folders
 from coop.cli import options
-from coop.cli.printing import print_json, print_table, print_warnings
-from coop.cli.progress import working
+from coop.cli.printing import print_json, print_table, print_warnings, print_where, print_wide_table
+from coop.cli.progress import answering_first, working
 
 if TYPE_CHECKING:
     from coop.estimation.identification import Identification
@@ -33,19 +33,18 @@ def identify(
         from coop.estimation.identify import identify as estimate
 
         found = estimate(problem, data or (), changes=overrides, progress=progress)
-        with folders.held(folder, folders.IDENTIFICATION):
-            written = found.save(folder)
+    with folders.held(folder, folders.IDENTIFICATION):
+        written = found.save(folder)
+        with answering_first(None if as_json else lambda: _print_summary(found)):
             if not no_report:
                 _draw(found, folder)
     robot = next((str(path) for path in written if path.suffix == ".toml"), None)
     if as_json:
         print_json(found.to_dict() | {"robot_file": robot})
         return
-    _print_summary(found)
-    where = f"Results are in {folder}"
+    print_where(f"Results are in {folder}")
     if robot:
-        where += f"; the robot with these estimates is {robot}"
-    print(where)
+        print_where(f"The robot with these estimates is {robot}")
 
 
 def _draw(found: "Identification", folder: Path) -> None:
@@ -89,5 +88,5 @@ def _print_summary(found: "Identification") -> None:
             print_table([(title, "estimate", "std", "unit"), *map(_row, estimates)])
             print()
     rows = [(fit.name, *map(_percent, fit.percent)) for fit in found.fits]
-    print_table([("fit (%)", *(name for name, _ in found.outputs)), *rows])
+    print_wide_table([("fit (%)", *(name for name, _ in found.outputs)), *rows])
     print_warnings(found.warnings)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from coop.cli import options
-from coop.cli.printing import print_json, print_table, print_warnings
+from coop.cli.printing import print_json, print_table, print_text, print_warnings
 from coop.errors import InputError
 from coop.formats import files
 
@@ -20,8 +20,8 @@ ARGUMENT = "An argument of a xacro file; repeatable."
 PACKAGE = "A ROS package, or a folder that holds some; repeatable."
 JOINT_LIMITS = ("lower", "upper", "speed_limit", "torque_limit")
 COMMENT_BY_KEY = {
-    "base": "a stand-in: give your base's own",
-    "inertias": "stand-ins: the file has none for these links",
+    "base": "a placeholder: give your base's own",
+    "inertias": "placeholders: the file has none for these links",
 }
 
 
@@ -170,12 +170,12 @@ def _print_robot(robot: dict[str, Any]) -> None:
     heading = f"Root link {robot['root']}, mass {robot['mass']:.4g} kg"
     if robot["mass"] == 0:
         heading += " (it has no inertias: give them with `inertias` in the scenario)"
-    print(heading)
+    print_text(heading)
     print("Joints, in SI units:")
     rows = [[_cell(value) for value in joint.values()] for joint in robot["joints"]]
     print_table([["name", "type", "mimics", "lower", "upper", "speed", "torque"], *rows])
     if robot["beams"]:
-        print(f"Links that are beams: {', '.join(robot['beams'])}")
+        print_text(f"Links that are beams: {', '.join(robot['beams'])}")
     print("Candidate tool frames, and the joints that q then lists:")
     print_table([(tool, ", ".join(joints)) for tool, joints in robot["tools"].items()])
     if robot["xacro_args"]:

@@ -1,14 +1,18 @@
 """coop modes"""
 
 import math
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from coop import folders
 from coop.cli import options
-from coop.cli.printing import print_json, print_table, print_warnings
-from coop.cli.progress import working
+from coop.cli.printing import print_json, print_table, print_warnings, print_where
+from coop.cli.progress import answering_first, working
+
+if TYPE_CHECKING:
+    from coop.analysis.linear.vibration import Modes
 
 MOST_PRINTED_MODES = 24
 
@@ -31,16 +35,27 @@ def modes(
         from coop.analysis.linear.vibration import modes as find_modes
 
         found = find_modes(source, speeds, changes=overrides)
+    with folders.held(folder, folders.MODES):
         with folders.replacing(folder, folders.MODES) as output:
             output.write_json("modes.json", found.to_dict())
+        with answering_first(None if as_json else lambda: _print_modes(found)):
             if not no_report:
-                from coop.views.charts.static.figures import save_plot
-                from coop.views.vibration import plot_modes
-
-                save_plot(output, "modes", plot_modes, found)
+                _draw(found, folder)
     if as_json:
         print_json(found.to_dict())
         return
+    print_where(f"Results are in {folder}")
+
+
+def _draw(found: "Modes", folder: Path) -> None:
+    from coop.views.charts.static.figures import save_plot
+    from coop.views.vibration import plot_modes
+
+    with folders.adding(folder, folders.MODES) as output:
+        save_plot(output, "modes", plot_modes, found)
+
+
+def _print_modes(found: "Modes") -> None:
     rows = []
     for number, (hertz, ratio, place) in enumerate(zip(found.frequencies, found.damping, found.places), start=1):
         rows.append((str(number), f"{hertz:.5g}", f"{math.tau * hertz:.5g}", f"{ratio:.3f}", place))
@@ -48,4 +63,3 @@ def modes(
     if len(rows) > MOST_PRINTED_MODES:
         print(f"  and {len(rows) - MOST_PRINTED_MODES} more, in modes.json")
     print_warnings(found.warnings)
-    print(f"Results are in {folder}")

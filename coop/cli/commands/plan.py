@@ -8,8 +8,8 @@ import typer
 
 from coop import folders
 from coop.cli import options
-from coop.cli.printing import print_json, print_notes, print_table, print_warnings
-from coop.cli.progress import working
+from coop.cli.printing import print_json, print_notes, print_table, print_text, print_warnings, print_where
+from coop.cli.progress import answering_first, working
 
 if TYPE_CHECKING:
     from coop.planning.plan import Plan
@@ -22,7 +22,7 @@ def plan(
     out: options.Out = None,
     changes: options.Changes = None,
     seed: Annotated[int | None, typer.Option(help="Of the search; plan.seed.")] = None,
-    time_limit: Annotated[float | None, typer.Option(metavar="SECONDS", help="Of the search; plan.time_limit.")] = None,
+    time_limit: Annotated[float | None, typer.Option(metavar="SECONDS", help="The search's budget.")] = None,
     no_report: options.NoReport = False,
     as_json: options.Json = False,
 ) -> None:
@@ -45,28 +45,29 @@ def plan(
             progress(fraction)
 
         found = planner.plan(loaded, progress=report)
-        with folders.held(folder, folders.PLAN):
-            found.save(folder)
+    with folders.held(folder, folders.PLAN):
+        found.save(folder)
+        with answering_first(None if as_json else lambda: _print_plan(found)):
             if not no_report:
-                progress.begin("Drawing")
                 from coop.views.pages.plan import write_plan_report
 
                 page = write_plan_report(found, folder)
     if as_json:
         print_json(found.to_dict())
-    else:
-        _print_plan(found)
-        if found.found:
-            print(f"To run it: coop run {folder / 'planned.toml'}")
-        if found.result and page:
-            print(f"Open {page}")
+    elif found.found:
+        print_where(f"To run it: coop run {folder / 'planned.toml'}", page)
+    elif found.result:
+        print_where(f"The run that failed is in {folder}", page)
     if not found.found:
         raise typer.Exit(1)
 
 
 def _print_plan(found: "Plan") -> None:
-    print(found.sentence())
+    print_text(found.sentence())
     print_table([*_posture_rows(found), *_motion_rows(found)])
+    if len(found.parts) > 1:
+        print("Its parts:")
+        print_table([(part.name, f"from {part.start:.2f} s", f"to {part.end:.2f} s") for part in found.parts])
     limits = _limit_rows(found)
     if limits:
         print("The limits that set its pace:")
@@ -94,10 +95,11 @@ def _motion_rows(found: "Plan") -> list[tuple[str, str]]:
     if not found.found:
         return []
     rows = []
-    if found.clearance is not None:
-        rows.append(("clearance", f"{found.clearance:.3f} m from obstacles"))
-    length = "m" if found.scenario.object else "rad or m"
-    rows.append(("jerk", f"{found.peak_jerk:.3g} {length}/s³ at most"))
+    if clearances := found.clearances:
+        rows.append(("clearance", str(clearances.least)))
+        if clearances.on_the_way not in (None, clearances.least):
+            rows.append(("on the way", str(clearances.on_the_way)))
+    rows.append(("jerk", f"{found.peak_jerk:.3g} {found.jerk_unit} at most"))
     return rows
 
 
@@ -107,6 +109,8 @@ def _limit_rows(found: "Plan") -> list[tuple[str, ...]]:
         first_times.setdefault((entry.kind, entry.subject), entry.start)
     rows: list[tuple[str, ...]] = []
     for (kind, subject), duration in found.binding_times().items():
+        if kind == "jerk" and not (found.scenario.plan and found.scenario.plan.jerk_limit):
+            continue  # it is only the smoothing
         first = first_times[kind, subject]
         rows.append((kind.replace("_", " "), subject, f"for {duration:.2f} s", f"first at t = {first:.2f} s"))
     return rows

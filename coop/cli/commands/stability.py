@@ -7,8 +7,8 @@ import typer
 
 from coop import folders
 from coop.cli import options
-from coop.cli.printing import print_json, print_notes, print_table, print_where
-from coop.cli.progress import working
+from coop.cli.printing import print_json, print_notes, print_table, print_text, print_where
+from coop.cli.progress import answering_first, working
 
 if TYPE_CHECKING:
     from coop.analysis.stability import Stability
@@ -35,19 +35,21 @@ def stability(
         from coop.analysis.stability import stability as analyse
 
         found = analyse(loaded, time, progress)
+    with folders.held(folder, kind):
         with folders.replacing(folder, kind) as output:
             if found.linear:
                 output.scratch("linear.npz").write_bytes(found.linear.to_bytes())
             output.write_json("stability.json", found.to_dict())
+        with answering_first(None if as_json else lambda: _print_summary(found)):
             if not no_report:
                 from coop.views.pages.stability import write_stability_report
 
                 name = "report.html" if kind == folders.STABILITY else "stability.html"
-                page = write_stability_report(found, loaded, output, name)
+                with folders.adding(folder, kind) as output:
+                    page = write_stability_report(found, loaded, output, name)
     if as_json:
         print_json(found.to_dict())
         return
-    _print_summary(found)
     print_where(f"Results are in {folder}", page)
 
 
@@ -66,15 +68,17 @@ def _kind_for(folder: Path) -> folders.ResultKind:
 def _print_summary(found: "Stability") -> None:
     from coop.views.common import stability_text as text
 
-    print(text.sentence(found))
+    print_text(text.sentence(found))
     if not len(found.poles):
         return
+    print()
     print_table(text.pole_rows(found))
+    print()
     for label, value in text.timing_limits(found):
         print(f"{label}: {value}")
     if found.margins:
-        print(f"Margins at the plant's input, under {found.margins.timing}:")
+        print_text(f"Margins at the plant's input, under {found.margins.timing}:")
         print_table(text.margin_rows(found.margins))
     else:
-        print(text.no_margins(found))
+        print_text(text.no_margins(found))
     print_notes(found.notes)

@@ -1,5 +1,6 @@
 """coop verify"""
 
+import itertools
 import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,8 +9,8 @@ import typer
 
 from coop import folders
 from coop.cli import options
-from coop.cli.printing import print_json, print_table
-from coop.cli.progress import working
+from coop.cli.printing import print_json, print_table, print_text, print_where
+from coop.cli.progress import answering_first, working
 from coop.formats import files
 
 if TYPE_CHECKING:
@@ -34,21 +35,27 @@ def verify(
 
         edited_mjcf = files.read_text(mjcf, LARGEST_MJCF) if mjcf else None
         found = run_verification(loaded, edited_mjcf, progress)
-        content = _as_json(found)
+    content = _as_json(found)
+    with folders.held(folder, folders.VERIFICATION):
         with folders.replacing(folder, folders.VERIFICATION) as output:
             output.write_json("verify.json", content)
+        with answering_first(None if as_json else lambda: _print_verification(found)):
             if found.mujoco_tau is not None and not no_report:
-                from coop.views.charts.static.figures import save_figure
-                from coop.views.charts.verification import torque_figure
-
-                save_figure(torque_figure(found), output, "torque_comparison")
+                _draw(found, folder)
     if as_json:
         print_json(content)
     else:
-        _print_verification(found)
-        print(f"Results are in {folder}")
+        print_where(f"Results are in {folder}")
     if not found.passed:
         raise typer.Exit(1)
+
+
+def _draw(found: "Verification", folder: Path) -> None:
+    from coop.views.charts.static.figures import save_figure
+    from coop.views.charts.verification import torque_figure
+
+    with folders.adding(folder, folders.VERIFICATION) as output:
+        save_figure(torque_figure(found), output, "torque_comparison")
 
 
 def _as_json(found: "Verification") -> dict[str, Any]:
@@ -69,13 +76,14 @@ def _print_verification(found: "Verification") -> None:
     witnesses = "Pinocchio"
     if found.mujoco_step is not None:
         witnesses += f" and MuJoCo (step {found.mujoco_step:.2g} s)"
-    print(f"coop {'agrees' if found.passed else 'DISAGREES'} with {witnesses}.")
-    rows = [("witness", "quantity", "difference", "tolerance", "unit", "")]
-    for check in found.checks:
-        difference = f"{check.difference:.2g}"
-        tolerance = f"{check.tolerance:.2g}"
-        outcome = "ok" if check.passed else "FAILED"
-        rows.append((check.witness, check.quantity, difference, tolerance, check.unit, outcome))
-    print_table(rows)
+    print_text(f"coop {'agrees' if found.passed else 'DISAGREES'} with {witnesses}.")
+    for witness, checks in itertools.groupby(found.checks, key=lambda check: check.witness):
+        rows = [("", "quantity", "difference", "tolerance", "unit")]
+        for check in checks:
+            outcome = "ok" if check.passed else "FAILS"
+            rows.append((outcome, check.quantity, f"{check.difference:.2g}", f"{check.tolerance:.2g}", check.unit))
+        print(f"\nAgainst {witness}:")
+        print_table(rows)
+    print()
     for note in found.unchecked:
-        print(f"not checked: {note}")
+        print_text(f"not checked: {note}")

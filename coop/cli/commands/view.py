@@ -9,7 +9,7 @@ import typer
 from coop import folders
 from coop.cli import options
 from coop.cli.printing import print_json, print_warnings
-from coop.errors import InputError
+from coop.errors import InputError, notify
 from coop.formats import files
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ def view(
     time: Annotated[float | None, typer.Option(help="The instant of --picture. Default: the end.")] = None,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the signals as a table.")] = None,
     ros: Annotated[Path | None, typer.Option(metavar="BAG", help="Write the motion as a ROS 2 bag.")] = None,
+    unstamped: options.Unstamped = False,
     report: Annotated[bool, typer.Option("--report", help="Write the plots and report.html again.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -31,6 +32,8 @@ def view(
 
     _check_suffix(gif, ".gif")
     _check_suffix(picture, ".png")
+    if unstamped and not ros:
+        raise InputError("--unstamped is for a bag, and needs --ros")
     result = load_result(folder)
     written = [path for path in (gif, picture, csv, ros) if path]
     for path in written:
@@ -52,7 +55,9 @@ def view(
     if ros:
         from coop.views.ros import write_bag
 
-        print_warnings(write_bag(result, ros), stderr=True)
+        advice = write_bag(result, ros, unstamped)
+        print_warnings(advice.warnings, stderr=True)
+        notify(advice.note)
     if report:
         from coop.views.report import write_report
 

@@ -48,21 +48,24 @@ def guard(controller: Controller, s: Observation | AgentView) -> Iterator[None]:
 
 def diagnose(controller: Controller, s: Observation, error: BaseException | None) -> ControllerError:
     """Explain a failed call. If it raised nothing, call it again in Python, and watch where it returns."""
-    lines: list[int] = []
+    code = type(controller).torque.__code__
+    lines = [code.co_firstlineno]
 
     def note_return(frame: types.FrameType, event: str, _: Any) -> None:
-        if event == "return" and frame.f_code is type(controller).torque.__code__:
+        if event == "return" and frame.f_code is code:
             lines.append(frame.f_lineno)
 
-    profiler = sys.getprofile()
-    sys.setprofile(note_return)
+    is_profiled = sys.getprofile() is not None  # a profiler such as cProfile could not be put back
+    if not is_profiled:
+        sys.setprofile(note_return)
     try:
         with np.errstate(all="ignore"):
             torque = controller.torque(s)
     except (Exception, SystemExit) as again:
         return _raised(controller, s.t, error or again)
     finally:
-        sys.setprofile(profiler)
+        if not is_profiled:
+            sys.setprofile(None)
     if error is not None and _own_line(controller, error):
         return _raised(controller, s.t, error)
     try:

@@ -1,4 +1,8 @@
-"""The barrier function by which `qp` keeps a clearance from obstacles."""
+"""The barrier function by which `qp` keeps a clearance from obstacles.
+
+It follows "High-order Barrier Functions: Robustness, Safety and Performance-Critical Control", arXiv:2104.00101, of
+which only the abstract and opening were read.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,9 @@
-"""Model predictive control of the team's place on the floor, above the whole-body QP."""
+"""Model predictive control of the team's place on the floor, above the whole-body QP.
+
+A detour uses up to 90 % of a base's limits, and 60 % of the acceleration if a base is differential. Where a base has no
+limit, it adds up to 1 m/s and 1 m/s² to the reference's largest. A differential base follows a sideways offset only as
+it drives. This file uses only what any controller can, so it is an example to copy.
+"""
 
 import math
 import time

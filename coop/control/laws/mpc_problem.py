@@ -1,4 +1,15 @@
-"""The optimal control problem of `mpc`: a detour of the whole team from its reference, found by sequential QPs."""
+"""The optimal control problem of `mpc`: a detour of the whole team from its reference, found by sequential QPs.
+
+Distances are linearised, with penalties and a trust region. The search starts from the last plan, and also tries each
+side of what is in the way.
+
+Sources, of which only the abstracts and openings were read:
+
+- Schulman, Duan, Ho, Lee, Awwal, Bradlow, Pan, Patil, Goldberg and Abbeel, "Motion Planning with Sequential Convex
+  Optimization and Convex Collision Checking": sequential convex programs with a hinge penalty on collisions.
+- "Motion Planning for Multi-Mobile-Manipulator Payload Transport Systems": an MPC that moves the formation, above the
+  robots' own control.
+"""
 
 import functools
 import math

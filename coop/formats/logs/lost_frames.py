@@ -1,4 +1,19 @@
-"""Frames that a sensor lost, and wrote as blanks, NaN, zeros, nines or its last reading."""
+"""Frames that a sensor lost, and wrote as blanks, NaN, zeros, nines or its last reading.
+
+A frame is lost if a cell is blank, NaN, NA, #N/A, null, None or infinite; if its quaternion is zero; or if it leaps to
+exactly zero faster than the motion around it could. A pose is also lost if it freezes during a motion and then catches
+up, or leaps to a mark such as 9999 or −999 on all three axes.
+
+- A reference's spline bridges lost poses, and a gap of over 10 steps and 0.25 s is reported. If the first frames are
+  lost, the first pose is held from t = 0.
+- A partly lost pose counts as lost, and is refused if that lasts over 0.5 s.
+- Identification leaves lost measurements out of the fit. An object's fit also leaves out six times `smoothing` beside a
+  loss of over twice `smoothing`.
+- An input is interpolated over up to 5 rows, or over 0.25 s in `open_loop` and `max_gap` in identification. A longer
+  loss is refused.
+
+A column that a slower sensor fills in only some rows is read at its own rate.
+"""
 
 import dataclasses
 

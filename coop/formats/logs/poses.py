@@ -1,4 +1,11 @@
-"""A table or a recording of timed poses."""
+"""A table or a recording of timed poses.
+
+A step of over 180° between two rows is taken as a wrap-around, not a real turn, in two cases:
+
+- the rows are less than 0.25 s apart;
+- the column stays within one turn, and the short way round is either under 6°, or at most 45° and in the direction of
+  the steps beside it. This gives a warning.
+"""
 
 import dataclasses
 from dataclasses import dataclass

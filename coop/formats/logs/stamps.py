@@ -1,4 +1,10 @@
-"""The times of ROS messages. Each has two, its stamp and its arrival, and the second can mend the first."""
+"""The times of ROS messages. Each has two, its stamp and its arrival, and the second can mend the first.
+
+Bags, `rostopic echo -p` and PlotJuggler record arrivals. A stamp that is zero, stale or coarse is taken from its
+arrival, calibrated against the good stamps so that a simulator's clock keeps its pace. So is a stamp that is off the
+others' clock by over 5 steps and 0.25 s, as after a latched message. Messages that overtook each other are sorted, and
+a copy counts once.
+"""
 
 import numpy as np
 

@@ -1,4 +1,17 @@
-"""Times that increase, from stamps that are unset, repeated, stale or coarse. The evidence is the rows' own rate."""
+"""Times that increase, from stamps that are unset, repeated, stale or coarse. The evidence is the rows' own rate.
+
+- A row that repeats the one before, time and all, counts once. Rows with neither a time nor values are left out.
+- Rows whose time stands still are spread over a gap beside them that has just the room.
+- A blank or zero time is rebuilt from the rate, if its neighbours leave just the room or the clock was not yet set.
+- Of two measurements at one time with no room, the later wins, as an estimator's revision does. They are refused if
+  they are over 3 times as far apart as any other two rows. Two inputs at one time are a step.
+- If a tenth or more of the stamps repeat, the clock is coarse, and the rows are spaced evenly between its ticks. That
+  is refused if a tick of 0.25 s or more has 20 % more or fewer rows than usual.
+- Stamps rounded by a tenth of a step or more are spaced evenly, if that makes the measurements twice as smooth.
+
+Refused: a time that goes back, three or more different rows at one time with no room, and rows of several bodies in
+turn.
+"""
 
 import re
 

@@ -3,6 +3,10 @@
 Each run of the file has a namespace of its own, in which its module `helper` is `coop_law_….helper`. So two laws may
 each have a `helper`, an edited one is simply run again, and the caller's modules, search path and bytecode stay as
 they are. To that end the user's modules get an `__import__` of their own. Libraries are imported as usual.
+
+If the caller has imported a module and its files are unchanged, that module is shared, with any values set in it. In
+the private copies Numba's `cache=True` has no effect. If the user's code unpickles one of its own classes, `pickle`
+needs that module in `sys.modules` under its usual name, and it is left there.
 """
 
 import ast

@@ -1,4 +1,9 @@
-"""What the points of a batch depend on: their scenario, its files, and coop itself."""
+"""What the points of a batch depend on: their scenario, its files, and coop itself.
+
+That is every key but `title`, `[compare]` and `[tune]`; the content of every robot file, mesh, map, world and table,
+for each varied value; a controller's modules and data files, with the versions of the packages that it imports; and
+coop's version and code. Files are read before the first point, so an edit during a study changes no point.
+"""
 
 import functools
 import hashlib

@@ -40,25 +40,23 @@ class Wanted:
 
 @dataclasses.dataclass(eq=False)
 class _Stock:
-    """A Model, and its Simulators that are not in use, each with the scenario that it last ran."""
+    """A Model, and its Simulators that are not in use."""
 
     model: Model
-    idle: list[tuple[Simulator, Scenario]] = dataclasses.field(default_factory=list)
+    latest: tuple[Scenario, Parameters]  # of the last point. Points that share a plant and a start are reset sooner
+    idle: list[Simulator] = dataclasses.field(default_factory=list)
     spares: list[Simulator] = dataclasses.field(default_factory=list)
 
     def simulator_for(self, scenario: Scenario) -> Simulator | None:
         """One that is ready to run the scenario. None unless that differs from the Model's only in its Parameters."""
         saving = _is_saved(scenario)
-        self.idle = [entry for entry in self.idle if entry[0].run.saving == saving]
-        parameters = None
-        if self.idle:
-            simulator, last = self.idle[-1]
-            parameters = self.model.with_gains_of(scenario, last, simulator.parameters)
-        parameters = parameters or self.model.parameters_for(scenario)
+        self.idle = [simulator for simulator in self.idle if simulator.run.saving == saving]
+        parameters = self.model.with_gains_of(scenario, *self.latest) or self.model.parameters_for(scenario)
         if parameters is None:
             return None
+        self.latest = scenario, parameters
         if self.idle:
-            self.idle.pop()  # so that one whose reset fails is not used again
+            simulator = self.idle.pop()  # so that one whose reset fails is not used again
             simulator.reset(parameters)
             return simulator
         return self.new_simulator(parameters, saving)
@@ -115,7 +113,7 @@ class PointRunner:
             for job in ended:
                 point = points.pop(job)
                 row = self._guarded(self._row, job, point)
-                point.stock.idle.append((job.simulator, point.scenario))
+                point.stock.idle.append(job.simulator)
                 while refused:
                     yield refused.pop(0)
                 yield point.index, row
@@ -140,8 +138,9 @@ class PointRunner:
             if simulator := stock.simulator_for(scenario):
                 break
         else:
-            stock = _Stock(build(scenario))
-            simulator = stock.new_simulator(stock.model.parameters, _is_saved(scenario))
+            model = build(scenario)
+            stock = _Stock(model, (scenario, model.parameters))
+            simulator = stock.new_simulator(model.parameters, _is_saved(scenario))
         others = (other for other in self._stocks if other is not stock)
         self._stocks = [stock, *others][:MOST_MODELS]
         return job_to_judge(simulator), _Point(index, scenario, stock)

@@ -15,6 +15,7 @@ from coop.studies.laws.beliefs import notes_on_draws
 from coop.studies.rows.metrics import name_of
 from coop.studies.sampling.draws import is_noisy
 from coop.studies.sweeps.table import Sweep
+from coop.wording import counted
 
 FEW_DRAWS = 20  # with fewer, a note says that the intervals may be too narrow
 FAILURE_BY_STATUS = {
@@ -28,7 +29,7 @@ FAILURE_BY_STATUS = {
 class MonteCarloReport(ComparisonReport):
     def sentence(self) -> str:
         study = self.study
-        text = f"{len(study.laws)} controller(s) on the same {len(study)} draw(s)."
+        text = f"{counted(len(study.laws), 'controller')} on the same {counted(len(study), 'random sample')}."
         failed = [f"{label} on {study.failures(label)}" for label in study.laws if study.failures(label)]
         if failed:
             return f"{text} Failed: {', '.join(failed)}. {self._best_sentence(' of those that never failed')}"
@@ -40,17 +41,17 @@ class MonteCarloReport(ComparisonReport):
         name = f"mean {name_of(metric)}"
         leaders = study.leaders(metric)
         if not leaders:
-            return "No best is named, as none has a value on every draw."
+            return "No best is named, as none has a value on every sample."
         first, *rivals = leaders
         if rivals:
-            why = f"{len(study)} draw(s) cannot tell" if len(study) < FEWEST_DRAWS else "the draws do not tell"
+            why = f"{_samples(len(study))} cannot tell" if len(study) < FEWEST_DRAWS else "the samples do not tell"
             return f"No best is named{among}: in {name}, {why} {first} from {', '.join(rivals)}."
         mean = f"a {name} of {study.in_words(first, metric)}"
         if study.best():
             return f"Best{among}: {first}, with {mean}."
         if len(study.laws) == 1:
             return f"{first} has {mean}."
-        return f"No best is named: only {first} has a value on every draw, with {mean}."
+        return f"No best is named: only {first} has a value on every sample, with {mean}."
 
     def rows(self) -> list[dict[str, Any]]:
         return [self._row(label) for label in self.study.laws]
@@ -84,7 +85,9 @@ class MonteCarloReport(ComparisonReport):
         study = self.study
         notes = notes_on_draws(study.plan) + by_law(self._keys_for_other_laws())
         if len(study) < FEW_DRAWS:
-            notes.append(f"{len(study)} draw(s) show little of a metric's tail, so the intervals may be too narrow")
+            notes.append(
+                f"with {_samples(len(study))}, a metric's tail is hardly seen, so the intervals may be too narrow"
+            )
         return notes
 
     def _outcome_rows(self) -> list[list[TypesetCell]]:
@@ -95,7 +98,7 @@ class MonteCarloReport(ComparisonReport):
         rows = []
         for name, count in counters.items():
             rates = [statistics.rate(count(label), len(study)) for label in study.laws]
-            rows.append([TypesetCell(f"{name} (% of draws)"), *map(rate_cell, rates)])
+            rows.append([TypesetCell(f"{name} (% of samples)"), *map(rate_cell, rates)])
         return rows
 
     def _legend(self) -> list[str]:
@@ -104,17 +107,17 @@ class MonteCarloReport(ComparisonReport):
         if study.plan.own_noise and is_noisy(study.scenario):
             drawn.append("the noise")
         legend = [
-            f"Simulated: means over the same {len(study)} random draws of {', '.join(drawn)}, with 95 % intervals.",
+            f"Simulated: means over the same {len(study)} random samples of {', '.join(drawn)}, with 95 % intervals.",
             "Bold: the least among the laws that never failed, where its paired difference from each of them is "
             "over 1 % and has an interval that excludes zero.",
         ]
         marks = set(map(study.mark, study.laws))
         if "†" in marks:
             legend.append(
-                "† Unstable, or did not complete, on some draws. Its means leave those out (n counts the rest)."
+                "† Unstable, or did not complete, on some samples. Its means leave those out (n counts the rest)."
             )
         if "‡" in marks:
-            legend.append("‡ Passes a limit or collides on some draws, which count in its means.")
+            legend.append("‡ Passes a limit or collides on some samples, which count in its means.")
         return legend
 
     def _doubts(self, label: str) -> list[str]:
@@ -126,7 +129,7 @@ class MonteCarloReport(ComparisonReport):
             doubts.append(_failure_warning(law, failed))
         off_target = sum(answer is False for answer in law["on_target"][sound])
         if off_target:
-            doubts.append(f"ends {off_target} draw(s) off target, which count in its means")
+            doubts.append(f"ends {_samples(off_target)} off target, which its means include")
         infeasible = np.flatnonzero(sound & (law["failed_check"] != ""))
         if infeasible.size:
             doubts.append(_feasibility_warning(law, infeasible))
@@ -137,6 +140,10 @@ class MonteCarloReport(ComparisonReport):
 
     def _input_warnings(self) -> dict[str, list[str]]:
         return {label: law.warnings for label, law in self.study.laws.items()}
+
+
+def _samples(count: int) -> str:
+    return counted(count, "sample")
 
 
 def _columns(name: str, estimate: Estimate) -> dict[str, float | None]:
@@ -152,16 +159,16 @@ def _failure_warning(law: Sweep, draws: np.ndarray) -> str:
     if law["outcome"][first] in ("growing", "limit_cycle") or not why:  # whose reason only says when
         what = law["grows"][first] or "the error"
         why = f"{what} grows {why}".rstrip()
-    return f"fails {len(draws)} of {len(law)} draws ({kinds}), which its means leave out; draw {first}: {why}"
+    return f"fails {len(draws)} of {_samples(len(law))} ({kinds}), which its means leave out; sample {first}: {why}"
 
 
 def _feasibility_warning(law: Sweep, draws: np.ndarray) -> str:
     checks = zip(law["failed_check"][draws], law["failed_subject"][draws])
     (kind, subject), _ = Counter(checks).most_common(1)[0]
-    return f"completes {len(draws)} draw(s) that are not feasible, most often for {kind}: {subject}"
+    return f"is not feasible on {_samples(len(draws))}, most often for {kind}: {subject}"
 
 
 def _stability_warning(law: Sweep, draws: np.ndarray) -> str:
-    text = f"is not known to be stable on {len(draws)} draw(s), which count in its means"
+    text = f"is not known to be stable on {_samples(len(draws))}, which its means include"
     reason = law["reason"][draws[0]]
-    return f"{text}; draw {draws[0]}: {reason}" if reason else text
+    return f"{text}; sample {draws[0]}: {reason}" if reason else text

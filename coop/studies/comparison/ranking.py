@@ -1,4 +1,4 @@
-"""Laws on the same draws: their means, their failures, and which is best. docs/comparing.md gives the rules."""
+"""Laws on the same samples: their means, their failures, and which is best. docs/comparing.md gives the rules."""
 
 import dataclasses
 from dataclasses import dataclass, field
@@ -10,11 +10,12 @@ from coop.result import Result
 from coop.scenario.scenario import Scenario
 from coop.studies.comparison import statistics
 from coop.studies.comparison.statistics import Estimate
-from coop.studies.rows.metrics import is_clearly_less, is_cost, unit_of
+from coop.studies.rows.metrics import is_clearly_less, is_cost, metric_noise, unit_of
 from coop.studies.rows.row import METRICS
 from coop.studies.sampling.plan import SamplingPlan
 from coop.studies.sweeps.table import Sweep
 from coop.studies.tuning.result import Tuning
+from coop.wording import figure
 
 FEWEST_DRAWS = 6  # to name a best: a law that wins all of fewer may well have done so by chance
 _SIGNED = ("growth_rate", "min_tip_margin")  # coop's other metrics are never negative
@@ -34,12 +35,12 @@ class Ranking:
 
     @property
     def plan(self) -> SamplingPlan:
-        """The draws."""
+        """The samples."""
         return next(iter(self.laws.values())).plan
 
     @property
     def random(self) -> bool:
-        """Whether the laws ran on random draws, and not once on the scenario itself."""
+        """Whether the laws ran on random samples, and not once on the scenario itself."""
         return self.plan.random
 
     def __len__(self) -> int:
@@ -47,7 +48,7 @@ class Ranking:
 
     @property
     def belief_keys(self) -> list[str]:
-        """The keys of `controller.model` that were set, for any law, to keep the draws from it."""
+        """The keys of `controller.model` that were set, for any law, to keep the samples from it."""
         return list(dict.fromkeys(key for law in self.laws.values() for key in law.plan.beliefs))
 
     @property
@@ -58,7 +59,7 @@ class Ranking:
 
     @property
     def errors(self) -> list[str]:
-        """The message of each law that could be run on no draw."""
+        """The message of each law that could be run on no sample."""
         broken = [label for label, law in self.laws.items() if law.counts["failed"] == len(self)]
         return [self.messages.get(label, self.laws[label]["reason"][0]) for label in broken]
 
@@ -68,19 +69,19 @@ class Ranking:
         return self.laws[label]
 
     def sound(self, label: str) -> np.ndarray:
-        """For each draw, whether the law `label` completed it and was not unstable."""
+        """For each sample, whether the law `label` completed it and was not unstable."""
         law = self._law(label)
         return (law["status"] == "completed") & (law["verdict"] != "unstable")
 
     def values(self, label: str, metric: str) -> np.ndarray:
-        """A metric of one law, on each draw.
+        """A metric of one law, on each sample.
 
         Args:
             label: The law.
             metric: The name of the metric.
 
         Returns:
-            Shape (draws,), in the metric's unit. It is NaN where the law failed, or has no such metric.
+            Shape (samples,), in the metric's unit. It is NaN where the law failed, or has no such metric.
 
         Raises:
             InputError: The label or the metric is unknown.
@@ -93,7 +94,7 @@ class Ranking:
         return np.where(self.sound(label), law[metric], np.nan)
 
     def mean(self, label: str, metric: str) -> Estimate:
-        """The mean of a metric, over the draws that a law did not fail.
+        """The mean of a metric, over the samples that a law did not fail.
 
         Args:
             label: The law.
@@ -101,7 +102,7 @@ class Ranking:
 
         Returns:
             The `value` and its 95 % confidence interval from `low` to `high`, in the metric's unit, and the `count` of
-            draws. One draw has no interval: its ends are NaN.
+            samples. With one sample, the ends are NaN.
 
         Raises:
             InputError: The label or the metric is unknown.
@@ -116,7 +117,7 @@ class Ranking:
         return self._estimates[key]
 
     def difference(self, label: str, other: str, metric: str) -> Estimate:
-        """The mean of the paired differences between two laws, over the draws that neither failed.
+        """The mean of the paired differences between two laws, over the samples that neither failed.
 
         Args:
             label: The first law.
@@ -135,17 +136,17 @@ class Ranking:
         return self._estimates[key]
 
     def failures(self, label: str) -> int:
-        """On how many draws the law `label` was unstable, or did not complete its run."""
+        """On how many samples the law `label` was unstable, or did not complete its run."""
         return int((~self.sound(label)).sum())
 
     def failure_rate(self, label: str) -> Estimate:
-        """The fraction of the draws that a law failed.
+        """The fraction of the samples that a law failed.
 
         Args:
             label: The law.
 
         Returns:
-            The `value` and its exact 95 % interval from `low` to `high`, all from 0 to 1, and the `count` of draws.
+            The `value` and its exact 95 % interval from `low` to `high`, all in [0, 1], and the `count` of samples.
 
         Raises:
             InputError: The label is unknown.
@@ -153,15 +154,15 @@ class Ranking:
         return statistics.rate(self.failures(label), len(self))
 
     def infeasible(self, label: str) -> int:
-        """On how many draws the law `label` was not feasible, with those that it diverged on."""
+        """On how many samples the law `label` was not feasible, with those that it diverged on."""
         return self._law(label).feasible_counts["infeasible"]
 
     def off_target(self, label: str) -> int:
-        """On how many draws the law `label` was off target, with those that ended early."""
+        """On how many samples the law `label` was off target, with those that ended early."""
         return self._law(label).target_counts["off_target"]
 
     def undecided(self, label: str) -> int:
-        """On how many draws the law `label` completed its run, but is not known to be stable."""
+        """On how many samples the law `label` completed its run, but is not known to be stable."""
         return int((self.sound(label) & (self._law(label)["verdict"] != "stable")).sum())
 
     def has_estimated_rates(self, label: str) -> bool:
@@ -169,7 +170,7 @@ class Ranking:
         return any(self._law(label)["growth_rate_estimated"][self.sound(label)])
 
     def mark(self, label: str) -> str:
-        """† if the law failed a draw, or else ‡ if it was not feasible on one."""
+        """† if the law failed a sample, or else ‡ if it was not feasible on one."""
         if self.failures(label):
             return "†"
         return "‡" if self.infeasible(label) else ""
@@ -179,12 +180,12 @@ class Ranking:
         return label + self.mark(label)
 
     def _contenders(self, metric: str) -> list[str]:
-        """The laws with a value on every draw, the least mean first."""
+        """The laws with a value on every sample, the least mean first."""
         complete = [label for label in self.laws if self.mean(label, metric).count == len(self)]
         return sorted(complete, key=lambda label: self.mean(label, metric).value)
 
     def _beats(self, label: str, other: str, metric: str) -> bool:
-        """By more than the solver's error and, on random draws, by more than chance."""
+        """By more than the solver's error and, on random samples, by more than chance."""
         if not is_clearly_less(self.mean(label, metric).value, self.mean(other, metric).value):
             return False
         if not self.random:
@@ -222,10 +223,11 @@ class Ranking:
     def in_words(self, label: str, metric: str) -> str:
         """The mean of a `metric` for the law `label`, with whatever speaks against it."""
         mean = self.mean(label, metric)
-        unit = unit_of(metric, bool(self.scenario.object))
-        text = f"{mean.value:.3g} {unit}".rstrip() if mean.count else "no value"
+        unit = unit_of(metric, self.scenario)
+        noise = metric_noise(metric, self.scenario)
+        text = f"{figure(mean.value, noise)} {unit}".rstrip() if mean.count else "no value"
         if mean.count > 1:
-            text += f" (95 % interval {mean.low:.3g} to {mean.high:.3g})"
+            text += f" (95 % interval {figure(mean.low, noise)} to {figure(mean.high, noise)})"
         if 0 < mean.count < len(self):
             text += f" over {mean.count} of them"
         if metric == "growth_rate" and self.has_estimated_rates(label):
@@ -238,5 +240,5 @@ class Ranking:
         }
         doubts = [f"{words} {count}" for words, count in counts.items() if count]
         if doubts:
-            text += f", but it {' and '.join(doubts)} of the draws"
+            text += f", but it {' and '.join(doubts)} of the samples"
         return text

@@ -7,11 +7,12 @@ from typing import Any
 from coop.formats.typeset import TypesetCell, TypesetTable, power_of_ten
 from coop.scenario.scenario import Scenario
 from coop.studies.comparison.ranking import Ranking
-from coop.studies.comparison.tables import mean_cell, shortened, unit_exponent
+from coop.studies.comparison.tables import mean_cell, shortened, unit_exponent, without_noise
 from coop.studies.idle_keys.wording import meant_for_other_laws
 from coop.studies.laws.variants import overruled
-from coop.studies.rows.metrics import label_of, name_of
+from coop.studies.rows.metrics import label_of, metric_noise, name_of
 from coop.studies.tuning.result import Tuning
+from coop.wording import counted
 
 
 class ComparisonReport(abc.ABC):
@@ -55,11 +56,12 @@ class ComparisonReport(abc.ABC):
 
     def _metric_row(self, metric: str) -> list[TypesetCell]:
         study = self.study
-        means = {label: study.mean(label, metric) for label in study.laws}
+        noise = metric_noise(metric, study.scenario)
+        means = {label: without_noise(study.mean(label, metric), noise) for label in study.laws}
         best = study.best(metric)
         exponent = unit_exponent(means.values())
         scale = power_of_ten(exponent) if exponent else ""
-        cells = [TypesetCell(label_of(metric, bool(study.scenario.object), scale))]
+        cells = [TypesetCell(label_of(metric, study.scenario, scale))]
         for label, mean in means.items():
             is_estimated = metric == "growth_rate" and study.has_estimated_rates(label)
             cells.append(mean_cell(mean, exponent, len(study), is_estimated, bold=label == best))
@@ -127,7 +129,7 @@ def tuning_notes(tunings: Mapping[str, Tuning | None]) -> list[str]:
     first = done[0]
     budget = max(len(tuning.candidates) for tuning in done)
     ceilings = "".join(f", {name_of(name)} at most {most:g}" for name, most in first.at_most.items())
-    where = f"{first.draws} other draws" if first.draws else "this very run, so the figures flatter every law"
+    where = counted(first.draws, "other sample") if first.draws else "this very run, so the figures flatter every law"
     notes = [f"Tuned by CMA-ES for the least {name_of(first.metric)}{ceilings}: {budget} candidates each, on {where}."]
     if first.draws:
         notes.append("The intervals are for these parameters; another search may find others.")

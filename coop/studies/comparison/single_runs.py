@@ -6,8 +6,9 @@ from coop.formats.typeset import TypesetCell
 from coop.studies.comparison.ranking import Ranking
 from coop.studies.comparison.report import ComparisonReport, by_law, text_row, tuning_notes
 from coop.studies.rows.cells import short, yes_or_no
-from coop.studies.rows.metrics import label_of, name_of, unit_of
+from coop.studies.rows.metrics import label_of, metric_noise, name_of, unit_of
 from coop.studies.rows.row import metric_in, row_of
+from coop.wording import figure
 
 CSV_COLUMNS = (
     "status",
@@ -77,8 +78,8 @@ class SingleRunReport(ComparisonReport):
         leaders = study.leaders(metric)
         if not leaders:
             return ""
-        unit = unit_of(metric, bool(study.scenario.object))
-        least = f"{study.mean(leaders[0], metric).value:.3g} {unit}".rstrip()
+        unit = unit_of(metric, study.scenario)
+        least = f"{figure(study.mean(leaders[0], metric).value, metric_noise(metric, study.scenario))} {unit}".rstrip()
         in_order = [label for label in study.laws if label in leaders]
         return f"Smallest {name_of(metric)}, {least}: {', '.join(in_order)}."
 
@@ -99,6 +100,9 @@ class SingleRunReport(ComparisonReport):
         for row in self.rows():
             for name in ANSWERS:
                 row[name] = yes_or_no(row[name])
+            for name in headings:
+                if isinstance(row[name], float) and abs(row[name]) < metric_noise(name, self.study.scenario):
+                    row[name] = 0.0
             if row["growth_rate_estimated"] and row["growth_rate"] is not None:
                 row["growth_rate"] = f"{short(row['growth_rate'])} (estimate)"
             table.append([short(row[name]) or "-" for name in headings])
@@ -106,8 +110,8 @@ class SingleRunReport(ComparisonReport):
 
     def _headings(self) -> dict[str, str]:
         """By column. They leave out `effort`, which takes N and N·m together."""
-        carrying = bool(self.study.scenario.object)
-        unit = "m" if carrying else "rad, m"
+        scenario = self.study.scenario
+        unit = unit_of("max_error", scenario)
         headings = {
             "controller": "controller",
             "status": "status",
@@ -124,7 +128,7 @@ class SingleRunReport(ComparisonReport):
         headings["peak_internal_force"] = "internal force (N)"
         headings["limit_violations"] = "limit violations"
         for metric in self.study.metrics:
-            headings.setdefault(metric, label_of(metric, carrying))
+            headings.setdefault(metric, label_of(metric, scenario))
         return headings
 
     def notes(self) -> list[str]:
@@ -154,11 +158,11 @@ class SingleRunReport(ComparisonReport):
         summary = self._summaries[label]
         doubts = []
         if summary.verdict != "stable" and not summary.open_loop:
-            doubts.append(summary.stability_sentence())
+            doubts.append(str(summary.stability_answer()))
         if summary.status == "completed" and summary.on_target is False:
-            doubts.append(summary.target_sentence())
+            doubts.append(str(summary.target_answer()))
         if summary.status == "completed" and not summary.feasible:
-            doubts.append(summary.feasibility_sentence())
+            doubts.append(str(summary.feasibility_answer()))
         return doubts
 
     def _input_warnings(self) -> dict[str, list[str]]:

@@ -1,4 +1,21 @@
-"""Means and rates over random draws, with 95 % confidence intervals."""
+"""Means and rates over random draws, with 95 % confidence intervals.
+
+Student's interval falls short on the side of a long tail, so each end is found on its own. The weight of that side's
+tail is the mean excess over the median, in median absolute deviations. The tail is taken to be that of the heaviest
+shifted lognormal (σ up to 3) that would look so light in a quarter of its samples. The end lies as many standard errors
+away as that distribution needs, and never nearer than Student's. With under 8 distinct values it is Student's.
+
+Over 10,000 simulated sets of 20 values, from the distributions in tests/studies/test_statistics.py:
+
+    distribution                                    coverage   median width over Student's
+    normal                                          97 %       1.2
+    lognormal, σ = 1                                96 %       1.9
+    lognormal, σ = 2                                93 %       6.9
+    exponential                                     97 %       1.5
+    Pareto, α = 2                                   93 %       2.4
+    paired differences under one lognormal scale    94 %       9.4
+    differences of independent lognormals, σ = 2    95 %       4.8
+"""
 
 import functools
 import math

@@ -17,14 +17,14 @@ FORMAT_VERSION = 1
 
 
 class Comparison(Ranking):
-    """What `coop.compare` gives: several control laws, run on the same draws.
+    """What `coop.compare` gives: several control laws, run on the same Monte Carlo samples.
 
-    Without `random` there is one draw, the scenario itself. A law fails a draw if it is unstable there, or if its run
-    does not complete. Such a run's metrics count in no mean, and every mean says how many draws it has.
+    Without `random` there is one sample, the scenario itself. A law fails a sample if it is unstable there, or if its
+    run does not complete. Such a run's metrics count in no mean, and every mean says how many samples it has.
 
     Attributes:
-        scenario: The scenario. With draws or tuning, its `[compare]` gives each law as it ran.
-        laws: For each label, a Sweep with a row for each draw.
+        scenario: The scenario. With `random` or tuning, its `[compare]` gives each law as it ran.
+        laws: For each label, a Sweep with a row for each sample.
         metrics: Those of the table. The first is the one that the laws are ranked by.
         tunings: With `tune`, each law's Tuning; None for a law with nothing to tune.
         results: Without `random`, the Result of each law that could be run.
@@ -67,7 +67,7 @@ class Comparison(Ranking):
         return self._report.sentence()
 
     def table(self) -> list[list[str]]:
-        """The table for a person to read, header first. It has a row for each law, or with draws a column."""
+        """The table for a person to read, header first. It has a row for each law, or with `random` a column."""
         return self._report.table()
 
     def typeset(self) -> TypesetTable:
@@ -102,7 +102,7 @@ class Comparison(Ranking):
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the table as compare.csv, .tex and .md, and each law's tuning and Result into a folder of its own.
 
-        With draws there are no Results, but draws.csv, pairs.csv, compare.json and as_run/.
+        With `random` there are no Results, but draws.csv, pairs.csv, compare.json and as_run/.
 
         Args:
             folder: Where to write them.

@@ -5,6 +5,8 @@ import re
 import statistics
 from collections.abc import Iterable
 
+import numpy as np
+
 from coop.formats.typeset import TypesetCell
 from coop.studies.comparison.statistics import Estimate
 
@@ -44,6 +46,15 @@ def _percentage(fraction: float) -> str:
 
 def rate_cell(rate: Estimate) -> TypesetCell:
     return TypesetCell(_percentage(rate.value), f"[{_percentage(rate.low)}, {_percentage(rate.high)}]")
+
+
+def without_noise(mean: Estimate, noise: float) -> Estimate:
+    """Zero, if the mean and its interval are only rounding."""
+    sizes = np.abs([mean.value, mean.low, mean.high])
+    if not mean.count or np.nanmax(sizes) >= noise:
+        return mean
+    end = 0.0 if mean.count > 1 else math.nan
+    return Estimate(0.0, end, end, mean.count)
 
 
 def unit_exponent(means: Iterable[Estimate]) -> int:

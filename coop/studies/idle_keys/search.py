@@ -22,6 +22,7 @@ from coop.studies.idle_keys.known import keys_seen_to_act
 from coop.studies.idle_keys.variant import OPENING, Baseline, Test, Variant
 from coop.studies.rows.row import Changes
 
+READ_BY_A_PLAN = ("robots.grasp.approach", "robots.grasp.retreat")
 PLANT_TESTS = (Variant.plant_response, Variant.plant_opening)
 LAW_TESTS = (Variant.law_response, Variant.law_opening)
 
@@ -69,7 +70,8 @@ class IdleKeySearch:
             is_extra = name != key and name in extra
             if is_extra and (name not in self._fields or value == self._fields[name].default):
                 continue
-            if not is_needed(key):
+            is_planned = self._scenario.reference.motion and kind_of(key) in READ_BY_A_PLAN
+            if not (is_needed(key) or is_planned):
                 found.append(key)
         return found
 

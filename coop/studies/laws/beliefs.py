@@ -116,5 +116,5 @@ def notes_on_draws(plan: SamplingPlan) -> list[str]:
     for axis in plan.axes:
         drawn = _Varied([axis.key])
         if any(drawn.reach("robots", _ANY, *path) for path in _UNHIDDEN):
-            notes.append(f"the law is told each draw's {axis.key}, with any mass that follows from it")
+            notes.append(f"the law is told each sample's {axis.key}, with any mass that follows from it")
     return notes

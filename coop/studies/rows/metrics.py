@@ -1,16 +1,20 @@
-"""The metrics that a study can be asked for."""
+"""The metrics that a study can be asked for: their names, their units, and how much of each is only noise."""
 
 from collections.abc import Iterable, Sequence
 
 from coop.control.metrics import own_metrics
 from coop.control.registry import find_law
 from coop.errors import InputError, choices, located
+from coop.model.team import Team
 from coop.scenario.scenario import Scenario
 from coop.studies.rows.row import METRICS
+from coop.wording import MIXED_UNITS
 
 TRACKING = ("max_error", "final_error", "rms_error", "iae", "itae")
 SOLVER_SHARE = 0.01  # of a metric: the difference that the solver's own error could make
 SOLVER_FLOOR = 1e-8  # likewise, of a metric that is all but zero
+LEAST_FORCE = 1e-6  # N; less is rounding
+_OTHER_ERRORS = ("max_angle_error", "rms_angle_error", "late_error", "late_angle_error", "max_grasp_gap")
 _METRICS_BY_UNIT = {
     "m": ("max_error", "final_error", "rms_error", "late_error", "max_grasp_gap", "min_tip_margin", "peak_deflection"),
     "rad": ("max_angle_error", "rms_angle_error", "late_angle_error"),
@@ -52,17 +56,36 @@ def name_of(metric: str) -> str:
     return " ".join(_ACRONYMS.get(word, word) for word in metric.split("_"))
 
 
-def unit_of(metric: str, carrying: bool = True) -> str:
-    """Empty if it has none, or is a law's own. With no object, errors are those of a joint."""
+def unit_of(metric: str, scenario: Scenario) -> str:
+    """Empty if it has none, or is a law's own. With no object, errors are those of the worst joint."""
     unit = _UNITS.get(metric, "")
-    if metric in TRACKING and not carrying:
-        return f"rad{unit.removeprefix('m')} or {unit}"
-    return unit
+    if metric not in TRACKING or scenario.object is not None:
+        return unit
+    try:
+        sliding = Team(scenario).sliding
+    except InputError:  # a stored study can be shown without its robot files
+        return MIXED_UNITS
+    if sliding.all():
+        return unit
+    return MIXED_UNITS if sliding.any() else unit.replace("m", "rad")
 
 
-def label_of(metric: str, carrying: bool = True, scale: str = "") -> str:
+def error_noise(scenario: Scenario) -> float:
+    """The error, in m or rad, that the solver's steps may add up to. A loose tolerance never hides a real one."""
+    return min(100 * scenario.simulation.tolerance, 1e-6)
+
+
+def metric_noise(metric: str, scenario: Scenario) -> float:
+    if metric in TRACKING or metric in _OTHER_ERRORS:
+        return error_noise(scenario)
+    return LEAST_FORCE if _UNITS.get(metric) in ("N", "N·m") else 0.0
+
+
+def label_of(metric: str, scenario: Scenario, scale: str = "") -> str:
     """The heading of a column or an axis. `scale` is a factor of the unit, such as 10⁻³."""
-    unit = f"{scale} {unit_of(metric, carrying)}".strip()
+    unit = unit_of(metric, scenario)
+    if scale:
+        unit = " + ".join(f"{scale} {term}".strip() for term in unit.split(" + "))
     return f"{name_of(metric)} ({unit})" if unit else name_of(metric)
 
 

@@ -25,10 +25,10 @@ def make_draws(
     vary = vary or {}
     if count is None:
         if vary:
-            raise InputError(f"{option} needs --random N, the number of draws")
+            raise InputError(f"{option} needs --random N, the number of samples")
         return None
     if not vary and not is_noisy(scenario):
-        raise InputError(f"every draw would be the same: give {option} KEY=A:B, or give the scenario [plant.noise]")
+        raise InputError(f"every sample would be the same: give {option} KEY=A:B, or give the scenario [plant.noise]")
     if "controller" in vary or "controller.type" in vary:
-        raise InputError(f"{option} controller.type: the law is not drawn; name it with --controller")
+        raise InputError(f"{option} controller.type: the law cannot be random; name it with --controller")
     return make_plan(vary, count, seed, scenario.plant.seed, stream)

@@ -19,6 +19,7 @@ from coop.studies.rows.row import was_cut_short
 from coop.studies.sampling.axes import SweepAxis
 from coop.studies.sampling.plan import SamplingPlan
 from coop.studies.sweeps.table import Sweep
+from coop.wording import counted
 
 FORMAT_VERSION = 3
 MAX_HEADER_BYTES = 512 * files.MEGABYTE
@@ -43,10 +44,10 @@ class _EarlierSweep(Sweep):
         notes = super().notes
         if self._second_runs:
             notes.append(
-                f"{self._second_runs} point(s) had no start error, so their errors, efforts and curves are those of a "
+                f"{counted(self._second_runs, 'point')} had no start error, so the errors, efforts and curves are of a "
                 "run that was given one of 0.001 (m and rad). Their commands do not add it"
             )
-        return [*notes, "an earlier release judged these points by a rule that can mislead: run the sweep again"]
+        return [*notes, "an earlier release decided these points by a rule that can mislead: run the sweep again"]
 
 
 def _header(scenario: Scenario, plan: SamplingPlan, out: folders.Output) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from coop.studies.laws.beliefs import notes_on_draws
 from coop.studies.rows.cells import write_rows
 from coop.studies.rows.row import COLUMNS, FLAGS, METRICS, WORDS
 from coop.studies.sampling.plan import SamplingPlan
+from coop.wording import counted
 
 MOST_CAVEATS = 8  # that are shown
 MOST_COUNTED_CAVEATS = 100  # distinct ones: each point may have its own, with its own numbers
@@ -103,7 +104,7 @@ class Sweep:
 
     @property
     def feasible_counts(self) -> dict[str, int]:
-        """How many points are feasible and infeasible. The others were not judged, or cannot be told."""
+        """How many points are feasible and infeasible. The others were not checked, or cannot be told."""
         found = Counter(self["feasible"])
         return {"feasible": found[True], "infeasible": found[False]}
 
@@ -135,13 +136,14 @@ class Sweep:
             if key not in self.idle_keys:
                 notes.append(f"these values of {key} all give the same row")
         if self.plan.random and "controller.type" in self.keys:
-            notes.append("each point drew one law, so the laws met different draws; coop compare --random pairs them")
+            notes.append("each point has one law, so the laws met different samples; coop compare --random pairs them")
         notes += notes_on_draws(self.plan)
-        notes += [f"{count} point(s) ran singly, not in lanes, since {why}" for why, count in self._singly.items()]
+        for why, count in self._singly.items():
+            notes.append(f"{counted(count, 'point')} could not run in batches, which is slower, since {why}")
         if len(failed):
-            notes.append(f"{len(failed)} point(s) failed; the first: {self['reason'][failed[0]]}")
+            notes.append(f"{counted(len(failed), 'point')} failed; the first: {self['reason'][failed[0]]}")
         for caveat, count in self._caveats.most_common(MOST_CAVEATS):
-            notes.append(f"{count} point(s): {caveat}")
+            notes.append(f"{counted(count, 'point')}: {caveat}")
         return notes
 
     @property
@@ -163,14 +165,16 @@ class Sweep:
 
     def stability_sentence(self) -> str:
         counts = ", ".join(f"{count} {name}" for name, count in self.counts.items() if count)
-        return f"{len(self)} points: {counts}."
+        return f"{counted(len(self), 'point')}: {counts}."
 
     def target_sentence(self) -> str:
         """Empty if no point has that answer."""
         on, off = self.target_counts.values()
+        unstable = np.count_nonzero(self["on_target"].astype(bool) & (self["verdict"] == "unstable"))
+        caveat = f" ({unstable} of them unstable)" if unstable else ""
         if off:
-            return f"{on} on target, {off} off target."
-        return f"{on} on target." if on else ""
+            return f"{on} on target{caveat}, {off} off target."
+        return f"{on} on target{caveat}." if on else ""
 
     def feasibility_sentence(self) -> str:
         good, bad = self.feasible_counts.values()

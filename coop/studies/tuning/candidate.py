@@ -122,7 +122,7 @@ def assess(
     violations = [_violation(row, objective, given.duration) for row in rows]
     _, problem = max(violations, key=lambda violation: violation[0])
     if problem and len(rows) > 1:
-        problem += f" ({sum(size > 0 for size, _ in violations)} of {len(rows)} draws fall short)"
+        problem += f" ({sum(size > 0 for size, _ in violations)} of {len(rows)} samples fall short)"
     metrics = [metric_in(row, objective.metric) if row["status"] == "completed" else None for row in rows]
     known = [metric for metric in metrics if metric is not None]
     answers = [row["on_target"] for row in rows if row["on_target"] is not None]

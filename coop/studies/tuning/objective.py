@@ -25,7 +25,7 @@ class Objective:
         if not (isinstance(self.budget, int) and 1 <= self.budget <= LARGEST_BUDGET):
             raise InputError(f"budget = {self.budget}: must be from 1 to {LARGEST_BUDGET:,} candidates")
         if self.draws and len(self.draws) > MOST_DRAWS:
-            raise InputError(f"{len(self.draws):,} draws for each candidate; the limit is {MOST_DRAWS:,}")
+            raise InputError(f"{len(self.draws):,} samples for each candidate; the limit is {MOST_DRAWS:,}")
         if self.seed < 0:
             raise InputError(f"seed = {self.seed}: must be 0 or more")
         for name, most in self.at_most.items():

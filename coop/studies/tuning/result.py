@@ -13,11 +13,12 @@ from coop import as_run, display, folders
 from coop.scenario.scenario import Scenario
 from coop.studies.laws import variants
 from coop.studies.rows.cells import short, write_rows
-from coop.studies.rows.metrics import TRACKING, name_of, unit_of
+from coop.studies.rows.metrics import TRACKING, metric_noise, name_of, unit_of
 from coop.studies.sampling.draws import is_noisy
 from coop.studies.sweeps.table import Sweep
 from coop.studies.tuning.candidate import Candidate
 from coop.studies.tuning.ranges import Range
+from coop.wording import counted, figure
 
 FORMAT_VERSION = 1
 SCENARIO = "tuned.toml"
@@ -50,7 +51,7 @@ class Tuning:
         at_most: The ceilings on other metrics.
         draws: The Monte Carlo samples per candidate; 0 if the scenario was run as it is.
         candidates: Every set of parameters, in the order tried.
-        held_out: With draws, a Comparison of the best candidate alone, on draws that it was not tuned on.
+        held_out: With Monte Carlo samples, a Comparison of the best candidate alone, on fresh samples.
     """
 
     given: Scenario
@@ -80,7 +81,7 @@ class Tuning:
 
     @property
     def value(self) -> float | None:
-        """With draws, the mean over those that it was tuned on, which flatters it: see `held_out`."""
+        """The best metric. A mean over the samples that it was tuned on flatters it: see `held_out`."""
         return self.nearest.value if self.found else None
 
     @property
@@ -111,7 +112,9 @@ class Tuning:
 
     def amount(self, candidate: Candidate) -> str:
         """The value of a `candidate`, with its unit."""
-        text = f"{candidate.value:.4g} {unit_of(self.metric, bool(self.given.object))}".rstrip()
+        assert candidate.value is not None
+        size = figure(candidate.value, metric_noise(self.metric, self.given), digits=4)
+        text = f"{size} {unit_of(self.metric, self.given)}".rstrip()
         return f"{text} (an estimate)" if candidate.estimated else text
 
     def parameters(self) -> str:
@@ -121,13 +124,13 @@ class Tuning:
 
     def sentence(self) -> str:
         """The outcome in words."""
-        tried = f"{len(self.candidates)} candidates"
+        tried = counted(len(self.candidates), "candidate")
         name = name_of(self.metric)
         if not self.found:
             return f"None of {tried} is admissible. The nearest, {self.parameters()}, {self.nearest.problem}."
         text = f"The best of {tried} is {self.parameters()}: {name} {self.amount(self.nearest)}"
         if self.draws:
-            text += f", as a mean over the {self.draws} draws that it was tuned on"
+            text += f", as a mean over the {counted(self.draws, 'random sample')} that it was tuned on"
         text += "."
         if self.nearest.on_target is False:
             text += " No admissible candidate is on target."
@@ -135,7 +138,8 @@ class Tuning:
             text += f" As given, it {self._fate(self.candidates[0])}."
         if self.held_out:
             (label,) = self.held_out.laws
-            text += f" On {len(self.held_out)} fresh draws: {self.held_out.in_words(label, self.metric)}."
+            fresh = counted(len(self.held_out), "fresh sample")
+            text += f" On {fresh}: {self.held_out.in_words(label, self.metric)}."
         return text
 
     def _began_as_given(self) -> bool:
@@ -165,7 +169,7 @@ class Tuning:
         problems = [candidate.problem for candidate in self.candidates if candidate.problem]
         failed = [problem for problem in problems if problem.startswith("fails")]
         if failed:
-            found.append(f"{len(failed)} candidate(s) could not be run; the first {failed[0]}")
+            found.append(f"{counted(len(failed), 'candidate')} could not be run; the first {failed[0]}")
         if self.held_out:
             found += self.held_out.warnings()
         return list(dict.fromkeys(found))
@@ -201,10 +205,10 @@ class Tuning:
         terms = "neither unstable nor infeasible" if self.admit_undecided else "stable and feasible"
         terms += "".join(f", with {name} at most {most:g}" for name, most in self.at_most.items())
         if self.draws:
-            terms += " on every draw"
+            terms += " on every sample"
         if off := sum(candidate.admissible and candidate.on_target is False for candidate in self.candidates):
             terms += f", but {off} of those were off target"
-        found = [f"{good} of {len(self.candidates)} candidates were {terms}; {self.runs} runs"]
+        found = [f"{good} of {len(self.candidates)} candidates were {terms}; {counted(self.runs, 'run')}"]
         if undecided := sum(candidate.only_undecided for candidate in self.candidates):
             found.append(f"{undecided} were left out only for being undecided; --admit-undecided lets them count")
         if self.found and self._was_still_gaining():
@@ -212,7 +216,7 @@ class Tuning:
         if not self.draws and is_noisy(self.given):
             found.append("it was tuned on one sample of the noise; --random N tunes on N, and checks on others")
         if not self.given.simulation.judge:
-            found.append("every run was judged, though simulation.judge is false")
+            found.append("every run was checked for stability and feasibility, though simulation.judge is false")
         if self.held_out:
             found += self.held_out.notes()
         return found

@@ -1,4 +1,12 @@
-"""Minimising over the unit cube: a space-filling sample, and then CMA-ES from its best points."""
+"""Minimising over the unit cube: a space-filling sample, and then CMA-ES from its best points.
+
+A quarter of the budget goes to a Sobol sample, which includes the corners if there are few and the scenario's own
+values if they lie inside. Whenever CMA-ES converges, it starts again at the next best point of that sample.
+
+An inadmissible candidate ranks behind all admissible ones, by how far it falls short, which leads the search into even
+a small admissible region. Likewise one that is off target ranks behind those on it. If none is on target after half the
+budget, the metric alone ranks them.
+"""
 
 import itertools
 import math

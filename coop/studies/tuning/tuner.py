@@ -47,7 +47,7 @@ class Tuner:
             self._draws = [plan.changes(index) for index in range(len(plan))]
         for key in tuned_keys:
             if key in self._draws[0]:
-                raise InputError(f"{key} cannot be both tuned and drawn at random")
+                raise InputError(f"{key} cannot be both tuned and random")
 
         self._any_on_target = False
         self._cut_short = False

@@ -36,6 +36,7 @@ def test_a_plan_takes_the_time_of_bang_bang():
     assert 0.95 < max(check.used for check in acceleration_checks(plan.result)) <= 1
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_qp_keeps_them_where_backstepping_does_not(carry):
     changes = {"reference": {"offset": [0, 0, 0.02]}, LIMITS: 0.5, "duration": 0.3, "simulation.judge": False}
     scenario = carry.replace(changes | {"controller.rate": 500})

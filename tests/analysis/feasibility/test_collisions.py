@@ -220,6 +220,7 @@ def test_a_mesh_is_not_its_hull_and_is_solid_inside(carry, tmp_path):
     assert "object and room" in failed(run(trimesh.creation.box([9, 9, 9])))
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_flexible_link_is_checked_as_it_bends():
     scenario = coop.load_scenario("flexible_two_link", {"duration": 1.0})
     result = coop.simulate(scenario.replace({"simulation.judge": False}))

@@ -39,7 +39,7 @@ def test_each_share_is_that_of_the_saved_signals(carry):
     shares = [check.used for check in summary.checks if check.used is not None]
     assert shares == sorted(shares, reverse=True)
     assert all(check.ok == (check.used <= 1) for check in summary.checks if check.used is not None)
-    assert summary.verdict == "stable" and "not feasible: right/joint_2 uses" in summary.sentence()
+    assert summary.verdict == "stable" and "Limit exceeded: torque of right/joint_2" in summary.sentence()
     assert summary.limit_violations == sum(not check.ok for check in summary.checks) == 2
 
 
@@ -47,7 +47,7 @@ def test_nothing_is_known_of_an_unstable_loop_that_fails_no_check():
     scenario = coop.load_scenario("paper_carry", {"controller.kp": 2.9, "controller.kd": -2.0})
     summary = coop.simulate(scenario).summary
     assert (summary.status, summary.verdict, summary.feasible) == ("completed", "unstable", None)
-    assert summary.feasibility_sentence() == "Feasibility is undecided, since the loop is unstable."
+    assert summary.sentence().endswith("Feasible: undecided. The checks cannot decide: the loop is unstable.")
     assert coop.sweep(scenario, {"controller.kd": [-2.0, 2.0]}, jobs=1)["feasible"].tolist() == [None, True]
     assert coop.simulate(scenario.replace({"robots[0].torque_limits": 1.0})).summary.feasible is False
 
@@ -58,7 +58,7 @@ def test_with_nothing_to_check_it_is_undecided_but_can_be_tuned_and_planned(tmp_
     scenario = coop.load_scenario({"duration": 1.0, "robots": robots, "start": {"joints": {"joint_1": 0.01}}})
     summary = coop.simulate(scenario).summary
     assert (summary.checks, summary.feasible) == ([], None)
-    assert summary.feasibility_sentence().endswith("there is nothing to check.")
+    assert summary.sentence().endswith("there is nothing to check.")
     assert coop.tune(scenario, {"controller.kp": (5, 20)}, "iae", budget=8, jobs=1).best is not None
     carry = {"start": None, "object": {"mass": 1.0, "inertia": [0.1, 0.1, 0.1]}, "goal.position": [0, 0, 5.3]}
     plan = coop.plan(scenario.replace(carry))
@@ -66,6 +66,7 @@ def test_with_nothing_to_check_it_is_undecided_but_can_be_tuned_and_planned(tmp_
     assert plan.result.summary.checks == []
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_forces_are_kept_apart_from_torques(carry):
     result = coop.simulate(carry.replace({"reference.polynomials": {"base_y": [0, 0, 2.0]}, "duration": 0.5}))
     tau = np.abs(result.tau).reshape(len(result.t), 2, 6)
@@ -94,8 +95,9 @@ def test_unjudged_is_null_and_a_result_keeps_its_checks(carry, tmp_path):
 def test_strict_needs_both_verdicts(cli, carry, tmp_path):
     (tmp_path / "walled.toml").write_text(carry.replace({"obstacles": [WALL]}).to_toml())
     command = ["run", "walled.toml", "--no-report", "--strict"]
-    first = cli(*command, code=1).stdout.splitlines()[0]
-    assert "stable" in first and "not feasible: left/base and wall collide at t = 2.00 s" in first
+    stable, _, feasible, *_ = cli(*command, code=1).stdout.splitlines()
+    assert stable.startswith("Stable: yes.")
+    assert feasible.startswith("Feasible: no. Collision: left/base and wall") and feasible.endswith("at 2.00 s.")
     assert json.loads(cli(*command, "--set", "duration=1", "--json").stdout)["feasible"] is True
 
 

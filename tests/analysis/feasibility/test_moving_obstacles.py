@@ -18,6 +18,7 @@ def behind(x):
     return carry([BALL | {"position": [x, 0.6, 0.15]}], duration=0.5)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_the_least_clearance_is_that_of_the_formula():
     check = gaps(coop.simulate(behind("-0.8 - 3*(t - 0.255)^2")))["left/base and ball"]
     assert check.ok
@@ -40,6 +41,7 @@ def test_a_collision_between_samples_is_found(x, first):
     assert check.clearance == pytest.approx(0.5 - REACH, abs=3e-3)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_turning_bar_hits_even_a_fixed_base():
     bar = {"name": "bar", "size": [2.0, 0.02, 0.02], "position": [-1.3, 0.6, 0.15], "rpy": [0, 0, "pi/2 - 3*t"]}
     result = coop.simulate(carry([bar], duration=0.5, base={"type": "fixed"}))
@@ -47,6 +49,7 @@ def test_a_turning_bar_hits_even_a_fixed_base():
     assert gaps(result)["left/base and bar"].time == pytest.approx((math.pi / 2 - corner) / 3, abs=5e-3)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_it_is_drawn_where_its_formulas_put_it_and_stored(tmp_path):
     scenario = carry([BALL | {"position": ["-2 + t", "sin(t)", 0.5], "rpy": [0, 0, "0.3 + 2*t"]}], duration=0.2)
     coop.simulate(scenario).save(tmp_path / "run")

@@ -25,6 +25,7 @@ def assert_predicts(found, size, t, error):
     assert (np.abs(predicted - error).max(axis=0) < 0.02 * np.maximum(swings, 0.01 * swings.max())).all()
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize(
     ("name", "law"),
     [

@@ -7,9 +7,11 @@ from tests.analysis.verdict.judging import verdict_of
 from tests.analysis.verdict.loops import draw_loop
 
 
-def test_random_loops_get_no_wrong_verdict():
-    """312 loops: half with time-invariant laws on whole teams, and half that frozen poles say little about."""
-    seeds = range(156)
+@pytest.mark.no_cover
+@pytest.mark.parametrize("count", [20, pytest.param(312, marks=pytest.mark.exhaustive)])
+def test_random_loops_get_no_wrong_verdict(count):
+    """Half with time-invariant laws on whole teams, and half that frozen poles say little about."""
+    seeds = range(count // 2)
     wrong = []
     undecided = []
     off = []

@@ -42,7 +42,7 @@ def test_loops_that_frozen_poles_get_wrong(name, verdict, rate):
     if rate:
         assert summary.growth_rate == pytest.approx(rate, rel=0.02)
         assert summary.growth_rate_estimated == (name not in ("slow", "force_loop"))
-        assert ("at about" in summary.stability_sentence()) == summary.growth_rate_estimated
+        assert ("at about" in summary.stability_answer().explanation) == summary.growth_rate_estimated
 
 
 @pytest.mark.parametrize("name", ["shaken", "mit_rule", "switched_grows", "switched_decays", "windup", "saturated"])
@@ -102,6 +102,7 @@ def test_a_driven_error_is_not_settled():
     assert judged(FAULTS.parent / "defaults/never_settles.toml").outcome == "driven"
 
 
+@pytest.mark.no_cover
 def test_a_law_with_thousands_of_states_is_judged():
     assert judged(LAWS / "network.toml", {"duration": 2}).verdict == "stable"
 
@@ -127,6 +128,7 @@ def test_a_carry_with_no_start_error_is_judged():
     assert (summary.verdict, summary.growth_rate) == ("stable", pytest.approx(-1000, rel=0.01))
 
 
+@pytest.mark.no_cover
 def test_a_wrong_payload_is_stable_at_every_positive_gain():
     scenario = coop.load_scenario("unknown_payload", PAYLOAD | {"controller.model.object_mass": 8, "duration": 4})
     table = coop.sweep(scenario, {"controller.kp": "1:8:8", "controller.kd": "1:8:8"}, jobs=1)
@@ -193,6 +195,7 @@ def test_a_switching_law_has_no_poles_and_chatters():
     assert 0 < summary.oscillation < 1e-3
 
 
+@pytest.mark.no_cover
 def test_stability_looks_along_the_motion():
     scenario = coop.load_scenario("wheeled_corner", {"controller.delay": 0.05})
     found = coop.stability(scenario)
@@ -253,6 +256,7 @@ class Modulated(coop.Controller):
         return s.computed_torque(s.acceleration_for(-stiffness * s.error - self.damping * s.error_rate))
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize(("depth", "frequency", "damping"), [(0.8, 10.0, 0.5), (0.3, 10.0, 0.2), (-2.0, 20.0, 2.0)])
 def test_gains_that_change_with_time_get_floquets_exponent(depth, frequency, damping):
     def rate(t, x):

@@ -167,5 +167,5 @@ def test_the_command_writes_the_run_up_to_the_failure(cli, tmp_path):
     law = f"controller.type={__file__}:Expiring"
     done = cli("run", CASES / "side_by_side.toml", "--set", law, "--out", "out", code=2)
     assert "error: the controller Expiring failed at t = 0.1234 s" in done.stderr
-    assert "Stopped at t = 0.123 s" in (tmp_path / "out" / "report.html").read_text()
+    assert "stopped at t = 0.123 s" in (tmp_path / "out" / "report.html").read_text()
     assert coop.load_result(tmp_path / "out").t[-1] == pytest.approx(0.1234)

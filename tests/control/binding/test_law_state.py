@@ -68,6 +68,7 @@ def test_an_operator_in_place_is_refused_too(carry, tmp_path):
         coop.simulate(carry.replace(QUICK | {"controller.type": f"{tmp_path}/law.py:Law"}))
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("rate", [None, 1000])
 def test_the_advised_projection_stops_at_its_bound(carry, rate):
     class Projecting(coop.Controller):
@@ -104,6 +105,7 @@ def assign_flat(s):
     s.state_rate = (TURN @ s.state).ravel()
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize(
     ("base", "update"),
     [
@@ -127,6 +129,7 @@ def test_a_matrix_state_keeps_its_shape(carry, base, update):
     assert_allclose(W, [scipy.linalg.expm(TURN * t) @ START for t in result.t], atol=1e-7)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_law_that_flattens_its_matrix_still_learns():
     changes = {"duration": 0.1, "controller.grid": 2, "simulation.judge": False}
     assert coop.simulate(coop.load_scenario(FAULTS / "network.toml", changes)).signal_weight_norm[-1].min() > 0
@@ -149,6 +152,7 @@ def test_a_misspelt_parameter_of_a_given_law_is_an_error(carry, tmp_path):
             coop.simulate(scenario.replace({"controller.type": own_law, "controller.stifness": 5.0}), controller=Stiff)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_the_parameters_of_a_replaced_law_in_a_file_are_passed_over():
     scenario = coop.load_scenario(FAULTS / "network.toml", {"duration": 0.02, "simulation.judge": False})
     assert "grid" not in coop.simulate(scenario, controller=Stiff).scenario.controller.model_extra

@@ -30,6 +30,7 @@ def test_adaptive_law_finds_a_doubled_payload(carry):
         assert results["adaptive"].signal_estimated_mass[-1] == pytest.approx(scenario.object.mass, rel=0.02)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_adaptive_law_finds_the_horizontal_centre():
     changes = {"object.com": [0.05, -0.08, 0], "controller.model.object_com": [0, 0, 0]}
     result = coop.simulate(coop.load_scenario("unknown_payload", changes))
@@ -46,11 +47,13 @@ def test_regressor_gives_the_objects_wrench(tmp_path, seed):
     assert_allclose(Y @ parameters, model.object_mass_matrix @ a + model.object_bias, atol=1e-10)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_impedance_yields_force_over_stiffness():
     result = coop.simulate(coop.load_scenario("sideways_push", {"plant.pushes[0].force": [10, 30, -20]}))
     assert_allclose(-result.error[545, :3], [10 / 1500, 30 / 1500, -20 / 5000], rtol=0.01)
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize("law", ["backstepping", *LAWS])
 def test_commanded_squeeze_is_measured_and_moves_nothing(carry, law):
     result = coop.simulate(carry.replace({"controller.type": law, "controller.squeeze": 50, "duration": 2}))
@@ -67,6 +70,7 @@ def test_impedance_regulates_the_internal_force_against_a_push_on_a_tool(carry):
     assert abs(results["impedance"].internal_wrench[-1, 1, 1]) < 0.2
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_shares_are_kept_with_parallel_forces(carry):
     for scenario in (carry.replace({"controller.shares": [70, 30]}), coop.load_scenario("unequal_robots")):
         result = coop.simulate(scenario)
@@ -102,6 +106,7 @@ def test_qp_keeps_within_joint_limits(carry):
     assert 0.9 < results["qp"].q[:, 5].max() <= 0.96
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_two_robots_finish_when_the_third_lets_go():
     result = coop.simulate("lost_grasp")
     assert result.summary.final_error < 1e-6

@@ -14,6 +14,7 @@ MPC = {"controller.type": "mpc", "controller.rate": 50.0, "simulation.judge": Fa
 COARSE = MPC | {"controller.period": 0.4, "controller.horizon": 4.8}
 
 
+@pytest.mark.no_cover
 def test_backstepping_hits_the_person_and_mpc_gives_way():
     blind = coop.simulate(coop.load_scenario("crossing", {"controller.type": "backstepping"}))
     assert not gaps(blind)["object and person"].ok
@@ -33,6 +34,7 @@ def test_backstepping_hits_the_person_and_mpc_gives_way():
     assert len(signals(result).subplots) == 2
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_it_goes_round_a_pillar_that_is_straight_ahead():
     result = coop.simulate(carry([person(3.0, 0.0)], metres=5.0, seconds=8.0, duration=13.0, **COARSE))
     assert result.summary.on_target
@@ -40,17 +42,20 @@ def test_it_goes_round_a_pillar_that_is_straight_ahead():
     assert all(check.ok for check in result.summary.checks)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_with_nothing_in_the_way_it_follows_as_qp_does():
     scenario = carry(None, metres=0.5, seconds=2.0, **MPC, **{"reference.rpy": [[0, 0, 0.2]]})
     assert_allclose(coop.simulate(scenario).q, coop.simulate(scenario.replace({"controller.type": "qp"})).q, atol=1e-9)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_an_offset_dies_away_with_a_double_pole():
     changes = {"start.offset": [0.0, 0.05, 0.0], "controller.period": 0.04, "controller.horizon": 2.0}
     result = coop.simulate(carry(None, **MPC | changes | {"controller.return_rate": 3.0}, duration=0.6))
     assert_allclose(-result.error[:, 1], 0.05 * (1 + 3 * result.t) * np.exp(-3 * result.t), atol=1e-3)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_it_keeps_the_bases_limits_and_their_formation_where_the_reference_is_too_quick():
     result = coop.simulate(carry(None, metres=3.0, seconds=2.0, duration=7.0, **MPC))
     assert result.summary.on_target

@@ -15,6 +15,7 @@ def alone(model, controller=None, duration=1.0, **keys):
     )
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
@@ -28,6 +29,7 @@ def test_two_link_arm_matches_its_table(name, expected):
     assert np.abs(result.q[[100, 500]] - expected).max() < 1e-6
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize(
     ("payload", "q", "v", "u", "expected"),
     [
@@ -44,6 +46,7 @@ def test_manutec_accelerations_are_those_of_dlr(payload, q, v, u, expected):
     assert np.allclose(result.input, u)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_manutec_experiment_and_its_team():
     assert np.abs(coop.simulate("manutec_voltage").q[-1] - [-1.99733, 0.66175, 1.45418]).max() < 1e-5
     assert verify(coop.load_scenario("manutec_carry", {"duration": 1.5})).passed

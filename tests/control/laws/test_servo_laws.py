@@ -70,6 +70,7 @@ class Holding(coop.Controller):
         return s.servos.commands(s.reference.q, s.reference.v, s.model.gravity + 1.0)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_mixed_robot_starts_with_the_laws_torque_in_its_lagging_motors():
     robot = {"model": "pp", "base": {"mass": 20.0, "mode": "velocity"}, "actuators": {"lag": 0.01}}
     scenario = coop.load_scenario({"duration": 0.01, "robots": [robot]}).replace(IN_PYTHON)

@@ -22,6 +22,7 @@ def test_it_rejects_what_leaves_backstepping_an_error(carry, fault, rate):
     assert ours.max_error < theirs.max_error / 3
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_with_an_exact_model_the_error_obeys_the_algorithm(carry):
     result = coop.simulate(carry.replace({**LAW, "reference": {"offset": [0.02, 0, 0]}, "duration": 1}))
 
@@ -53,6 +54,7 @@ def test_exact_algorithm_chatters_and_has_no_linear_model(carry):
         _ = coop.stability(scenario).A
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_nothing_winds_up_where_wheels_cannot_go():
     robot = {"model": "two_link", "base": {"type": "differential", "mass": 30.0}}
     sideways = {"type": "joints", "polynomials": {"base_y": [0, 0.01]}}
