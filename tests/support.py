@@ -14,6 +14,7 @@ CASES = ROOT / "tests" / "cases"
 ROBOT_DATA = Path(sysconfig.get_path("purelib")) / "cmeel.prefix/share/example-robot-data/robots"
 UR5 = ROBOT_DATA / "ur_description/urdf/ur5_robot.urdf"
 BASE = {"mass": 120.0, "size": [0.8, 0.6, 0.3], "mount": [0.1, 0.0, 0.3]}
+UNJUDGED = {"simulation.judge": False}  # a verdict costs several times its run
 
 
 class Unpowered(coop.Controller):

@@ -5,11 +5,14 @@ import sys
 import tomllib
 from importlib import metadata
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from coop.ros.environment import PACKAGES
 from tests.support import ROOT
 
+FROM_ROS = (*PACKAGES, "builtin_interfaces", "tf2_msgs")  # the user's own ROS 2 has these, and PyPI officially not
 UNDER_CMEEL = {"pinocchio": ["pin"], "coal": ["coal"]}  # whose wheels keep their modules in a prefix of their own
 
 
@@ -22,6 +25,7 @@ def imported():
                 yield node.module.partition(".")[0]
 
 
+@pytest.mark.no_cover
 def test_every_package_that_is_imported_is_declared_with_a_lower_bound():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
@@ -33,5 +37,5 @@ def test_every_package_that_is_imported_is_declared_with_a_lower_bound():
         if any(clause.operator in (">=", "==") for clause in requirement.specifier)
     }
     homes = metadata.packages_distributions() | UNDER_CMEEL
-    modules = set(imported()) - sys.stdlib_module_names - {"coop"}
+    modules = set(imported()) - sys.stdlib_module_names - {"coop", *FROM_ROS}
     assert not {module for module in modules if not bounded & set(map(canonicalize_name, homes.get(module, ())))}

@@ -3,11 +3,13 @@
 import json
 
 import numpy as np
+import pytest
 
 from tests.notebooks import notebook_in
 from tests.support import ROOT
 
 
+@pytest.mark.no_cover
 def test_from_a_new_law_and_a_new_effect_to_a_map_and_a_comparison(tmp_path):
     cells = json.loads((ROOT / "examples" / "07_law_and_effect.ipynb").read_text(encoding="utf-8"))["cells"]
     with notebook_in(tmp_path) as notebook:

@@ -157,8 +157,10 @@ def scenario_of(case):
     return coop.load_scenario(keys)
 
 
-@pytest.mark.filterwarnings("ignore:.*one by one")
+@pytest.mark.no_cover
+@pytest.mark.filterwarnings("ignore:.*one at a time")
 @pytest.mark.parametrize("case", list(covering_cases()), ids=lambda case: "-".join(case.values()))
+@pytest.mark.exhaustive
 def test_a_case_works_or_is_refused_by_name(case):
     command = FEATURES["command"][case["command"]]
     if keys := clash_in(case):

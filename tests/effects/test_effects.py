@@ -1,5 +1,7 @@
 """Effects against closed forms, and against the same physics put in another way."""
 
+import cProfile
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -118,6 +120,7 @@ def test_a_reversed_motor_is_unstable_at_the_rate_of_theory(slides):
     assert [(event.kind, event.time) for event in summary.events] == [("effect", 0.1)]
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_fault_gives_what_its_formula_says_and_only_while_it_lasts(carry):
     fault = {"on": "left/joint_2", "start": 0.1, "end": 0.3, "effectiveness": 0.5, "bias": 7.0, "dead_zone": 2.0}
 
@@ -136,11 +139,18 @@ def test_a_fault_gives_what_its_formula_says_and_only_while_it_lasts(carry):
     assert_allclose(result.tau, expected, atol=1e-9)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_wrench_is_a_push(carry):
     pushed = carry.replace(QUICK | {"plant.pushes": [{"force": ["20 * sin(3 * t)", 0, 0], "torque": [0, 0, 1]}]})
     result = coop.simulate(affected(carry.replace(QUICK), own(Gust)))
     assert_allclose(result.q, coop.simulate(pushed).q, atol=1e-8)
     assert not result.summary.notes
+
+
+def test_a_run_with_an_effect_can_be_profiled(carry):
+    scenario = affected(carry.replace(QUICK | {"duration": 0.01}), own(Gust))
+    profiled = cProfile.Profile().runcall(coop.simulate, scenario)
+    assert np.array_equal(profiled.q, coop.simulate(scenario).q)
 
 
 def test_a_fault_behind_an_elastic_joint_drives_the_motor(slides):
@@ -154,6 +164,7 @@ def test_a_fault_behind_an_elastic_joint_drives_the_motor(slides):
     assert_allclose(coop.simulate(affected(elastic, fault)).q, coop.simulate(elastic, controller=Halved).q, atol=1e-7)
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize(
     ("bias", "expected"),
     [
@@ -178,6 +189,7 @@ def test_the_law_is_told_the_bias_of_one_joint_or_one_grasp(carry):
     assert_allclose(biased.wrench - plain.wrench, [[0, 0, 5, 0, 0, 0], [0] * 6], atol=1e-9)
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_partner_and_the_laws_spring_share_the_distance(carry):
     law = {"type": "impedance", "stiffness": 2000.0, "damping": 2000.0}
     partner = {"type": "partner", "stiffness": 500.0, "position": [0, "0.05 * (1 - cos(pi * min(t, 2) / 2))", 0]}
@@ -189,6 +201,7 @@ def test_a_partner_and_the_laws_spring_share_the_distance(carry):
     assert result.signal_partner_work[-1] == pytest.approx(along_the_path, rel=1e-4)
 
 
+@pytest.mark.no_cover
 def test_traced_effects_in_lanes_give_the_bits_of_the_general_kernel_and_what_python_gives(carry):
     effects = [own(Gust), own(Lag, time_constant=0.005), own(SlowEncoder, time_constant=0.002), {"type": "partner"}]
     effects.append({"type": "motor_fault", "on": "joint_2", "start": 0.05, "effectiveness": 0.9})

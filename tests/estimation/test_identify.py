@@ -45,6 +45,7 @@ def test_the_command_finds_the_four_inertias_and_writes_a_robot_that_runs(cli, t
     assert np.abs(coop.load_result(tmp_path / "c").q[-1] - [-1.99733, 0.66175, 1.45418]).max() < 2e-4
 
 
+@pytest.mark.no_cover
 def test_standard_deviations_agree_with_the_scatter_over_50_seeds():
     runs = [coop.identify("manutec_r3_arm3", changes={"seed": seed}).parameters for seed in range(50)]
     found, stds = np.array([values(run) for run in runs]), np.mean([values(run, "std") for run in runs], axis=0)
@@ -199,6 +200,7 @@ def test_an_object_from_noisy_poses_and_wrenches_alone(tumble, tmp_path):
     assert values(found, "std").max() < 0.01
 
 
+@pytest.mark.usefixtures("motion_only")
 def test_a_carry_that_never_turns_says_nothing_of_inertia(tmp_path):
     found = coop.identify("carried_object", coop.simulate("lost_grasp").save(tmp_path))
     assert found.parameters[0].value == pytest.approx(9)

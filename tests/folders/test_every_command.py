@@ -1,5 +1,6 @@
 """Every command that writes, into the user's files, into each other's folders, and into those of earlier releases."""
 
+import functools
 import itertools
 import random
 import shutil
@@ -65,10 +66,12 @@ def quick():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(figures, "render", lambda figure, target, kind: target.write(b"picture %d" % next(numbers)))
         patch.setattr(layout, "figure_of", lambda chart: None)
+        patch.setattr(layout, "use_rulers", lambda figure: None)
         patch.setattr(page.Page, "html", lambda *_, **__: f"page {next(numbers)}")
         patch.setattr(run_page, "_with_player", lambda *_: f"page {next(numbers)}")
         patch.setattr(gif, "GIF_SIZE", (64, 40))
         patch.setattr(gif, "PICTURE_SIZE", (64, 40))
+        patch.setattr(paper, "load_scenario", functools.partial(coop.load_scenario, changes={"duration": 0.1}))
         for module, name in ((identify, "identify"), (planner, "plan"), (paper, "replicate"), (verify, "verify")):
             patch.setattr(module, name, once(getattr(module, name)))
         patch.setattr(cli, "_prepare_process", lambda: None)
@@ -96,8 +99,9 @@ def write(written):
 
 
 def test_the_list_has_every_command_that_writes():
+    """But `ros`, which needs a network namespace of its own, and writes as `run` does."""
     names = {command.name for command in cli.app.registered_commands}
-    assert names - {line.split()[0] for line in COMMANDS.values()} == {"list"}
+    assert names - {line.split()[0] for line in COMMANDS.values()} == {"list", "ros"}
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -1,6 +1,6 @@
 """What a release promises, in a form that can be stored: its names, arguments, flags and keys, and its results.
 
-`python tests/released/surface.py FOLDER` records what the manual of the installed release shows of it, and with
+`python -m tests.released.surface FOLDER` records what the manual of the installed release shows of it, and with
 `--results` the results of its scenarios too. Never record an old one again.
 """
 
@@ -26,6 +26,7 @@ from coop.cli import app
 from coop.control.registry import BUILT_IN
 from coop.formats import files
 from coop.studies.laws.variants import law_fields
+from tests import api_pages
 
 CHECKOUT = Path(coop.__file__).parent.parent
 SHORT_MOVE = Path(__file__).parent.parent / "cases/short_move.toml"
@@ -192,7 +193,8 @@ def samples(result):
 def manual_code():
     """All that the user's pages set as code."""
     pages = [CHECKOUT / "README.md", *(CHECKOUT / "docs").rglob("*.md")]
-    texts = (page.read_text(encoding="utf-8") for page in pages if page.name != "architecture.md")
+    texts = [page.read_text(encoding="utf-8") for page in pages if page.name != "architecture.md"]
+    texts.append(api_pages.as_markdown())
     return " ".join(code for text in texts for code in re.findall(r"```.*?```|`[^`\n]+`", text, re.S))
 
 

@@ -55,7 +55,7 @@ def test_a_result_keeps_every_key_and_array_when_it_is_saved_again(folder, tmp_p
     assert (result.summary.peak_torque, result.summary.on_target) == (stored["peak_torque"], None)
     with np.load(folder / "result.npz") as arrays:
         assert all(np.array_equal(result[name], arrays[name]) for name in arrays if name != "format_version")
-    assert result.summary.stability_sentence()[:9] in report_html(result)
+    assert result.summary.stability_answer().explanation[:9] in report_html(result)
 
 
 @pytest.mark.parametrize("folder", [V1 / "sweep", RELEASE_0_2 / "sweep", RELEASE_0_2 / "random_sweep"])

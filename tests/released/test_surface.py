@@ -47,6 +47,7 @@ def test_arguments_keep_their_places_and_defaults(release, name):
     assert all(default is not None or kind == "VAR_KEYWORD" for _, kind, default in added)
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize("release", RELEASES)
 def test_attributes_remain(release):
     for name, attributes in RELEASES[release]["attributes"].items():

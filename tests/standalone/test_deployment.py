@@ -25,6 +25,7 @@ def closed_by_hand(scenario, command):
     return plant.result()
 
 
+@pytest.mark.usefixtures("motion_only")
 @pytest.mark.parametrize(
     ("name", "changes"),
     [

@@ -8,10 +8,24 @@ import pytest
 
 import coop
 from coop.verification import paper
+from coop.verification.verify import verify
 
 
-def test_the_figures_are_drawn_and_agree(cli, tmp_path):
+@pytest.mark.no_cover
+def test_the_figures_are_drawn_and_other_engines_agree(cli, tmp_path, monkeypatch):
+    verified = []
+
+    def verify_and_keep(scenario, progress):
+        verified.append(verify(scenario, progress=progress))
+        return verified[-1]
+
+    monkeypatch.setattr(paper, "verify", verify_and_keep)
     figures = json.loads(cli("paper", "--out", "out", "--json").stdout)["figures"]
+    single, carry = verified
+    for found in (single, carry):
+        assert [check for check in found.checks if not check.passed] == []
+        assert len({check.witness for check in found.checks}) == 3
+        assert any("moment x" in note for note in found.unchecked) == (found is carry)
     assert [(own["figure"], own["agrees"]) for own in figures] == [(2, True), (5, True), (6, True), (7, True)]
     assert "MuJoCo" in figures[0]["found"]
     for number in (2, 5, 6, 7):

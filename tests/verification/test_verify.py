@@ -31,18 +31,21 @@ IMPERFECT = {
 }
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize(
     ("source", "changes"),
-    [("paper_single", {}), ("paper_carry", {}), ("panel_three", {}), (UR5_PAIR, {}), ("lost_grasp", IMPERFECT)],
-    ids=["paper_single", "paper_carry", "panel_three", "ur5_pair", "imperfect"],
+    [("panel_three", {}), (UR5_PAIR, {}), ("lost_grasp", IMPERFECT)],
+    ids=["panel_three", "ur5_pair", "imperfect"],
 )
 def test_other_engines_agree(source, changes):
+    """The paper's own scenarios are in test_paper.py."""
     found = verify(coop.load_scenario(source, changes))
     assert [check for check in found.checks if not check.passed] == []
     assert len({check.witness for check in found.checks}) == 3
-    assert any("moment x" in note for note in found.unchecked) == (source == "paper_carry")
+    assert not any("moment x" in note for note in found.unchecked)
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize("joint", ["joint_2", "joint_3"])
 def test_a_link_that_is_five_percent_heavier_on_one_side_fails(cli, tmp_path, joint):
     scenario = [CASES / "side_by_side.toml", "--set", "duration=2"]
