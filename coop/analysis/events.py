@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from coop.kernel.constants import INSTANT
 from coop.kernel.integrate.contact_log import Kind
-from coop.model.contact.touch import Support
+from coop.model.contact.supports import Support
 from coop.simulation.simulator import Simulator
 from coop.summary import Event
 

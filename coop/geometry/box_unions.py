@@ -13,6 +13,7 @@ from coop.geometry.solids import CollisionSolid, Primitive
 
 SMALLEST_GROUP = 128  # boxes that are bounded at once
 TIE = 1e-7  # m: a box that cannot be nearer by more is passed over
+FIRST_REACH = 0.25  # m: a search for the nearest boxes looks so far, and then twice as far each time
 _AXES = np.vstack([-np.eye(3), np.eye(3)])
 
 Measure = Callable[[Primitive, np.ndarray, float], float]
@@ -39,11 +40,16 @@ def _group_size(count: int) -> int:
 
 
 def in_groups(boxes: np.ndarray) -> np.ndarray:
-    """The same boxes or rectangles, ordered so that each group of a BoxUnion is compact: by strips, and along each."""
+    """The same boxes or rectangles, in their `group_order`."""
+    return boxes[group_order(boxes)]
+
+
+def group_order(boxes: np.ndarray) -> np.ndarray:
+    """One in which each group of a BoxUnion is compact: by strips, and along each."""
     x, y = boxes[:, :, :2].sum(axis=1).T
     size = _group_size(len(boxes))
     strip = size * math.ceil(math.sqrt(len(boxes) / size))
-    return boxes[np.lexsort((y, np.argsort(np.argsort(x)) // strip))]
+    return np.lexsort((y, np.argsort(np.argsort(x)) // strip))
 
 
 class BoxUnion(CollisionSolid):
@@ -122,6 +128,20 @@ class BoxUnion(CollisionSolid):
                     least = distance
                     nearest = start + k
         return least, nearest
+
+    def nearest_boxes(self, solid: CollisionSolid, poses: list[np.ndarray], Y: np.ndarray, count: int) -> np.ndarray:
+        """The numbers of so many boxes: those with the least bounds on their distance from a solid at any pose."""
+        bounders = [_bounder(solid, X, Y) for X in poses]
+        waiting = np.array([bounds_of(self._groups) for bounds_of in bounders])  # infinite once a group is looked into
+        least = np.full(len(self.boxes), math.inf)
+        reach = FIRST_REACH
+        while np.isfinite(waiting).any() and np.count_nonzero(least <= waiting.min()) < count:
+            for pose, group in np.argwhere(waiting <= reach).tolist():
+                members = slice(group * self._size, (group + 1) * self._size)
+                least[members] = np.minimum(least[members], bounders[pose](self.boxes[members]))
+                waiting[pose, group] = math.inf
+            reach *= 2
+        return np.argsort(least, kind="stable")[:count]
 
 
 @functools.lru_cache(maxsize=4096)

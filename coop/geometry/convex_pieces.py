@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from coop.errors import InputError
+from coop.geometry.box_unions import BoxUnion, group_order
 from coop.geometry.meshes import triangles_of
 from coop.geometry.polyhedra import is_convex
 from coop.geometry.shapes import Boxes, MadeMesh, Shape, placement, transformed, z_along
-from coop.geometry.solids import TOUCH
+from coop.geometry.solids import TOUCH, CollisionSolid
 from coop.geometry.surfaces import Interior, area_vectors
 
-MOST_PIECES = 1000  # of one obstacle: each is looked at in every evaluation of the dynamics
+MOST_PIECES = 1000  # of one obstacle that take part in contact: each is looked at in every evaluation
 MOST_TRIANGLES = 100_000  # of a mesh that is cut up
 PLATE = 2e-5  # m: the thickness of a piece that stands for a face
 SLIVER = 1e-8  # m²: a smaller triangle is left out
@@ -25,8 +26,36 @@ FILLED = 1e-6  # a flat face is convex if it lacks no more than this share of it
 CLOSED = 1e-2  # and a shell is closed if its area is so near to its hull's
 
 
-def convex_pieces(shape: Shape, occupant: np.ndarray, is_room: bool = False) -> list[Shape] | None:
-    """Of a shape that is placed in the world. None if it would take more than MOST_PIECES.
+class ConvexPieces:
+    """Those of one shape. A map may have millions, so each is made only when it is asked for."""
+
+    def __init__(self, whole: Shape, listed: list[Shape] | None = None) -> None:
+        self._whole = whole
+        self._listed = listed
+
+    def __len__(self) -> int:
+        return len(self._bounds if self._listed is None else self._listed)
+
+    def __getitem__(self, k: int) -> Shape:
+        return _box(self._whole, k) if self._listed is None else self._listed[k]
+
+    @functools.cached_property
+    def _bounds(self) -> np.ndarray:
+        """N × 2 × 3: the least and the most corner of a box round each, in the whole's frame."""
+        if isinstance(self._whole, Boxes):
+            return self._whole.boxes
+        corners = (triangles_of(piece).reshape(-1, 3) for piece in self._listed or ())
+        return np.array([(points.min(axis=0), points.max(axis=0)) for points in corners])
+
+    def nearest(self, solid: CollisionSolid, poses: list[np.ndarray], count: int) -> list[Shape]:
+        """So many, in their own order: those that come nearest to a solid at any of its poses in the world."""
+        order = np.arange(len(self)) if isinstance(self._whole, Boxes) else group_order(self._bounds)
+        found = BoxUnion(self._bounds[order]).nearest_boxes(solid, poses, self._whole.placement, count)
+        return [self[k] for k in np.sort(order[found]).tolist()]
+
+
+def convex_pieces(shape: Shape, occupant: np.ndarray, is_room: bool = False) -> ConvexPieces | None:
+    """Of a shape that is placed in the world. None if it would have to be cut up, and has over MOST_TRIANGLES.
 
     Each closed, convex shell of a mesh is one piece, unless it is round the occupant. Of the other shells each flat
     face is a thin plate, or a plate for each triangle if it is concave. What lies in or under the floor is the floor's.
@@ -37,31 +66,32 @@ def convex_pieces(shape: Shape, occupant: np.ndarray, is_room: bool = False) -> 
         is_room: Whether only its surface counts.
     """
     if isinstance(shape, Boxes):
-        return _boxes(shape) if len(shape.boxes) <= MOST_PIECES else None
+        return ConvexPieces(shape)
     if shape.kind != "mesh" or (not is_room and is_convex_solid(shape)):
-        return [shape]
-    pieces = _cut_up(shape, transformed(np.linalg.inv(shape.placement), occupant))
-    if pieces is None and not is_room and _lies_on_its_hull(shape):  # a fine, round mesh with a hole in it
-        return [shape]
-    return pieces
+        return ConvexPieces(shape, [shape])
+    pieces = _cut_up(shape, tuple(transformed(np.linalg.inv(shape.placement), occupant)))
+    is_fine = pieces is None or len(pieces) > MOST_PIECES
+    if is_fine and not is_room and _lies_on_its_hull(shape):  # a round mesh with a hole in it
+        return ConvexPieces(shape, [shape])
+    return None if pieces is None else ConvexPieces(shape, pieces)
 
 
-def _cut_up(shape: Shape, occupant: np.ndarray) -> list[Shape] | None:
+@functools.lru_cache(maxsize=64)
+def _cut_up(shape: Shape, occupant: tuple[float, ...]) -> list[Shape] | None:
     if len(triangles_of(shape)) > MOST_TRIANGLES:
         return None
     pieces: list[Shape] = []
     for shell in _shells(shape):
-        is_whole = is_convex_solid(shell) and occupant not in Interior(shell.triangles)
+        is_whole = is_convex_solid(shell) and np.array(occupant) not in Interior(shell.triangles)
         own = [shell] if is_whole else _plates(shell)
         pieces += [piece for piece in own if _is_raised(piece)]
-        if len(pieces) > MOST_PIECES:
-            return None
     return pieces
 
 
-@functools.lru_cache(maxsize=8)
-def _boxes(shape: Boxes) -> list[Shape]:
-    return [Shape("box", tuple(high - low), shape.placement @ placement((low + high) / 2)) for low, high in shape.boxes]
+@functools.lru_cache(maxsize=8 * MOST_PIECES)
+def _box(shape: Boxes, k: int) -> Shape:
+    low, high = shape.boxes[k]
+    return Shape("box", tuple(high - low), shape.placement @ placement((low + high) / 2))
 
 
 def _is_raised(piece: MadeMesh) -> bool:

@@ -97,6 +97,10 @@ class Model:
 
     def serves(self, scenario: Scenario) -> bool:
         """Whether another scenario differs from this Model's only in what Parameters can stand for."""
+        own = self.team.scenario
+        goes_elsewhere = (scenario.duration, scenario.reference) != (own.duration, own.reference)
+        if goes_elsewhere and self.touch.follows_reference:
+            return False
         return _structure(scenario, bool(self.team.mode_names)) == self._own_structure
 
     def with_gains_of(self, scenario: Scenario, before: Scenario, parameters: Parameters) -> Parameters | None:

@@ -45,7 +45,14 @@ def test_a_rooms_wall_stops_a_block_and_its_floor_is_the_floor(tmp_path):
     assert result["contact_force"][-1] == pytest.approx(np.array([[0, 0, 4 * G], [-30, 0, 0]]), abs=1e-3)
 
 
-def test_a_mesh_of_too_many_pieces_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(convex_pieces, "MOST_PIECES", 4)
-    with pytest.raises(coop.InputError, match="room makes more than"):
+def test_a_table_bears_a_block_in_a_room_of_very_many_pieces(tmp_path):
+    studs = [[[x, y, 2.5], [x + 0.05, y + 0.05, 2.6]] for x in np.linspace(-2, 2, 33) for y in np.linspace(-2, 2, 33)]
+    parts = [trimesh.creation.box(bounds=bounds) for bounds in [*studs, TABLE]]
+    result = coop.simulate(loose(obstacles=[room(tmp_path, *parts)], position=[0, 0, 0.8], duration=0.1))
+    assert result["contact_force"][-1, 1] == pytest.approx([0, 0, 4 * G], abs=1e-3)
+
+
+def test_a_mesh_of_too_many_triangles_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(convex_pieces, "MOST_TRIANGLES", 4)
+    with pytest.raises(coop.InputError, match="room is concave, and has more than"):
         coop.simulate(loose(obstacles=[room(tmp_path, trimesh.creation.box(bounds=TABLE))], position=[2, 0, 0.1]))

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coop.geometry.box_unions import BoxUnion
 from coop.geometry.collision_model import Exclusion
-from coop.geometry.convex_pieces import MOST_PIECES
 from coop.geometry.distances import Pairs, separation
 from coop.geometry.solids import TOUCH
 from coop.model.contact.scene_solids import SceneSolid, drives, excuse_gripper, link_solids, object_solid, room_solids
+from coop.model.contact.supports import is_intricate
 from coop.model.parts import ArmGrasp
 from coop.model.team import Team
 from coop.model.world.shapes import object_shape
@@ -32,8 +31,9 @@ class CollisionScene:
 
     Pair p is of `pieces[pairs.first[p]]` and `pieces[pairs.second[p]]`. `kinds[p]` is `self`, `robot`, `object`,
     `obstacle` or `floor`, for what the first, a link or the object, meets. With `object_rests`, the object's pairs with
-    the floor and the obstacles are left out. A gripper may meet the object, unless its grasp is among `open_handed`.
-    `notes` says which pairs are excused, and `omissions` what has no solid.
+    the floor and the obstacles are left out, but for those of which only some can stop it. A gripper may meet the
+    object, unless its grasp is among `open_handed`. `notes` says which pairs are excused, and `omissions` what has
+    no solid.
     """
 
     def __init__(self, team: Team, object_rests: bool = False, open_handed: Collection[ArmGrasp] = ()) -> None:
@@ -174,7 +174,9 @@ class CollisionScene:
         checked |= np.outer(raised, kind == "floor")
         checked |= np.outer(moving_link | lifted_object, kind == "obstacle")
         checked |= np.outer(link, [piece.motion is not None for piece in self.pieces])  # a fixed base too
-        checked |= np.outer(kind == "object", [_is_no_support(piece) for piece in self.pieces])
+        if object_rests:
+            intricate = [obstacle.name for obstacle in self.team.obstacles if is_intricate(self.team, obstacle)]
+            checked |= np.outer(kind == "object", (kind == "obstacle") & np.isin(self._column("name"), intricate))
         return checked & ~np.outer([drives(self.team, piece) for piece in self.pieces], self._column("is_low"))
 
     # What is not checked
@@ -224,11 +226,6 @@ class CollisionScene:
 def _top(piece: SceneSolid) -> float:
     """The height of one that is fixed in the world."""
     return float(piece.placement[2, 3] + piece.solid.support(piece.placement[2, :3]))
-
-
-def _is_no_support(piece: SceneSolid) -> bool:
-    """Whether it is a map that is too intricate for contact, so that the object must keep clear of it even then."""
-    return isinstance(piece.solid, BoxUnion) and len(piece.solid.boxes) > MOST_PIECES
 
 
 def _overlap(one: SceneSolid, other: SceneSolid) -> bool:

@@ -5,38 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from coop.errors import InputError, located
-from coop.geometry.convex_pieces import MOST_PIECES, convex_pieces
-from coop.geometry.polyhedra import MOST_VERTICES, hull, is_convex
+from coop.errors import InputError
+from coop.geometry.polyhedra import hull
 from coop.geometry.queries import hull_separation
-from coop.geometry.shapes import Boxes, Shape, placement
+from coop.geometry.shapes import Shape, placement
 from coop.geometry.solids import solid_of
 from coop.kernel.control.grip import PRESSED
 from coop.model.contact.pads import Pad, pad_of
+from coop.model.contact.supports import Support, is_intricate, read_supports
 from coop.model.parts import State
 from coop.model.team import Team
 from coop.model.world.shapes import object_shape
 
-USUAL_FRICTION = 0.5
 MOST_PADS = 32
-MOST_IN_ALL = 5000  # supports
 OVERLAP = 1e-3  # m: an object may start so far inside a support, and is then eased out
-NEGLIGIBLE = 1e-4  # m: a hull that is simplified by less is not reported
 ASTRAY = 0.02  # m: a tool that is further from its pad's face is reported
 
 UPRIGHT = 0.5  # a pad is upright if its normal has a smaller vertical part
 MODEL_FREE = ("joint_pd", "open_loop")  # these laws share out no load
 ONE_SIDE = "the pads all lie on one side of the object, so they cannot squeeze it, whatever controller.squeeze is"
 SLACK = 'controller.squeeze is 0, so upright pads hold nothing unless the law itself presses; give a force, or "auto"'
-
-
-@dataclass(frozen=True, eq=False)
-class Support:
-    """The floor, or a convex piece of an obstacle. All the pieces of one have its name."""
-
-    name: str
-    shape: Shape | None  # None is the floor
-    friction: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +39,7 @@ class Touch:
     warnings: list[str] = field(default_factory=list)
     squeezable: bool = True  # whether the pads have anything to press against, and the law makes them
     opposed: bool = True  # whether they have anything to press against
+    follows_reference: bool = False  # whether the supports were chosen for being near it
     welded: bool = False  # the law still knows of the pads, but the plant has no contact
 
     @property
@@ -91,11 +80,12 @@ def read_touch(team: Team, start: State | None = None) -> Touch:
     warnings = _stray_tools(team, pads, sliding)
     supports: list[Support] = []
     if scenario.plant.contact:
-        supports, more = _supports(team, shape)
+        supports, more = read_supports(team, shape)
         warnings += more
     opposed = _are_opposed(team, pads, sliding)
     squeezable = opposed and scenario.controller.type not in MODEL_FREE
-    touch = Touch(shape, pads, sliding, supports, stops, warnings, squeezable, opposed)
+    follows_reference = bool(supports) and any(is_intricate(team, obstacle) for obstacle in team.obstacles)
+    touch = Touch(shape, pads, sliding, supports, stops, warnings, squeezable, opposed, follows_reference)
     if supports and start is not None:
         _check_outside(touch, object_pose(start.position, start.rotation, team.body.centre))
     return touch
@@ -146,45 +136,6 @@ def _stray_tools(team: Team, pads: dict[int, Pad], sliding: list[int]) -> list[s
             where = f"{abs(depth):.3g} m {side} the object"
             warnings.append(f"{team.grasps[i].name}: its tool is {where}, but its pad is put on the nearest face")
     return warnings
-
-
-def _supports(team: Team, shape: Shape | None) -> tuple[list[Support], list[str]]:
-    """The floor and the obstacles, for an object of this shape; and the warnings."""
-    assert team.scenario.object is not None
-    if shape is None:
-        raise InputError("plant.contact needs the object's size, or its mesh")
-    object_friction = team.scenario.object.friction
-    if object_friction is None:
-        object_friction = USUAL_FRICTION
-    supports = [Support("floor", None, object_friction)]
-    warnings = []
-    with located("object"):
-        if not (hull(shape) and is_convex(shape)):
-            warnings.append("object.mesh is not convex: it touches obstacles with its convex hull")
-        warnings += _simplifications("object.mesh", shape)
-    for obstacle in team.obstacles:
-        friction = object_friction if obstacle.friction is None else obstacle.friction
-        name = f"the obstacle {obstacle.name}"
-        pieces = convex_pieces(obstacle.shape, team.start.position, obstacle.is_room)
-        too_many = f"{name} makes more than the {MOST_PIECES} convex pieces that plant.contact takes"
-        if pieces is None and isinstance(obstacle.shape, Boxes):
-            warnings.append(f"{too_many}, so the object passes through it, and the collision is reported")
-            continue
-        if pieces is None:
-            raise InputError(f"{too_many}; simplify it, or build it from several")
-        with located(name):
-            warnings += dict.fromkeys(warning for piece in pieces for warning in _simplifications(name, piece))
-        supports += [Support(obstacle.name, piece, friction) for piece in pieces]
-        if len(supports) > MOST_IN_ALL:
-            raise InputError(f"the obstacles make more than the {MOST_IN_ALL} convex pieces that plant.contact takes")
-    return supports, warnings
-
-
-def _simplifications(name: str, shape: Shape) -> list[str]:
-    shortfall = hull(shape).shortfall
-    if shortfall < NEGLIGIBLE:
-        return []
-    return [f"in contact, {name} is simplified to {MOST_VERTICES} vertices, and up to {1e3 * shortfall:.2g} mm smaller"]
 
 
 def _check_outside(touch: Touch, X_WO: np.ndarray) -> None:

@@ -159,19 +159,41 @@ def test_the_object_still_meets_what_is_low():
     assert "object and mat" in failed(coop.simulate(loose(obstacles=[mat], duration=0.02, changes=changes)))
 
 
-@pytest.mark.parametrize("is_intricate", [False, True])
-def test_a_maps_wall_stops_the_object_or_else_the_collision_is_reported(tmp_path, is_intricate):
-    pixels = np.full((100, 100), 254)
-    pixels[:, 90:92] = 0
-    if is_intricate:
-        pixels[::2, :50:2] = 0
-    site = {"name": "site", "shape": "map", "file": str(write_map(tmp_path, pixels, origin=[-4, -2.5, 0]))}
+def pushed_at_a_wall(folder, specks, wall, changes=None):
+    """A block slides along x. The map has 0.1 m cells from x = −10 m, with specks in some columns on either side."""
+    pixels = np.full((200, 200), 254)
+    pixels[:, wall] = 0
+    pixels[:90:2, specks] = 0
+    pixels[110::2, specks] = 0
+    site = {
+        "name": "site",
+        "shape": "map",
+        "file": str(write_map(folder, pixels, origin=[-10, -10, 0], resolution=0.1)),
+    }
     push = {"on": "object", "force": [8.0, 0, 0]}
-    result = coop.simulate(loose(friction=0.0, obstacles=[site], pushes=[push], duration=0.7))
-    assert result["object_position"][-1, 0] == pytest.approx(0.49 if is_intricate else 0.3, abs=1e-4)
+    result = coop.simulate(loose(friction=0.0, obstacles=[site], pushes=[push], duration=2.7, changes=changes or {}))
     scene = CollisionScene(coop.Team(result.scenario), object_rests=True)
     warnings = collisions(scene, result.arrays).warnings
-    assert any("the object collides with the obstacle site" in warning for warning in warnings) == is_intricate
+    return result, any("the object collides with the obstacle site" in warning for warning in warnings)
+
+
+@pytest.mark.parametrize("specks", [slice(0), slice(0, None, 2)], ids=["plain", "intricate"])
+def test_a_maps_wall_stops_the_object(tmp_path, specks):
+    result, collides = pushed_at_a_wall(tmp_path, specks, wall=105)
+    assert result["object_position"][-1, 0] == pytest.approx(0.3, abs=1e-4)
+    assert not collides
+
+
+def test_a_far_wall_stops_the_object_near_its_reference_and_elsewhere_the_collision_is_reported(tmp_path):
+    specks = slice(0, 120, 2)
+    result, collides = pushed_at_a_wall(tmp_path, specks, wall=170)
+    assert result["object_position"][-1, 0] > 7 and collides
+    assert any("it is not checked that it stays clear" in warning for warning in result.summary.warnings)
+    result, collides = pushed_at_a_wall(
+        tmp_path, specks, 170, {"reference": {"type": "formula", "position": ["t^2", 0, 0]}}
+    )
+    assert result["object_position"][-1, 0] == pytest.approx(6.8, abs=1e-4)
+    assert not collides
 
 
 def test_a_room_with_a_floor_is_planned_through():
