@@ -4,6 +4,7 @@ import contextlib
 import math
 from unittest import mock
 
+from coop.kernel.integrate.lanes import ANSWERED
 from coop.model.model import build
 from coop.simulation.lanes import shelves
 from coop.simulation.lanes.group import Lanes
@@ -33,7 +34,7 @@ def eagerly(optimisation=0, most_traces=math.inf):
 
     def watched(lanes):
         advance(lanes)
-        if any(station.blocks and station.image[: lanes.width].any() for station in lanes.record.stations):
+        if any(station.blocks and ANSWERED in station.image[: lanes.width] for station in lanes.record.stations):
             widths.add(lanes.width)
 
     shelves._build.cache_clear()

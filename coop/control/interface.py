@@ -170,7 +170,7 @@ def gain_matrix(name: str, value: Any, size: int, repeats: int = 1) -> np.ndarra
     """A gain as a size × size matrix. With `repeats`, a gain for one robot serves each of that many."""
     array = np.array(value, float)
     if array.ndim == 0:
-        return np.eye(size) * array
+        return np.diag(np.full(size, array))
     array = np.diag(array) if array.ndim == 1 else array
     if array.shape == (size, size):
         return array

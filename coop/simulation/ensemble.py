@@ -54,7 +54,7 @@ class Ensemble:
     """`count` runs, each of which a `step` takes `period` seconds further, with a residual added to its law's command.
 
     With the law `Passive`, the residual is the command. A run takes the steps that a Simulator would, bit for bit,
-    whatever the others do. One that has ended stays where it is until it is `reset`.
+    whatever the others do. One that has ended stays where it is until it is `reset`. No peaks or metrics are kept.
     """
 
     def __init__(self, model: Model, count: int, period: float, width: int | None = None) -> None:
@@ -139,6 +139,7 @@ class Ensemble:
         simulator.loop.record.residual = np.zeros(0)
         simulator.reset(parameters, state, seed)
         simulator.loop.record.residual = np.zeros(self._turns.residual.shape[1])
+        simulator.monitor.brief = True
         simulator.begin()
         if simulator.build:
             simulator.build.runs += 1

@@ -3,12 +3,12 @@
 import collections
 import io
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from coop.kernel.integrate.lanes import Block, Station
+from coop.kernel.integrate.lanes import ANSWERED, FAILED, UNSUITED, Block, Station
 from coop.kernel.jit.lowering import Role
 from coop.kernel.jit.record import Record
 from coop.kernel.jit.routine import Routine
@@ -83,15 +83,19 @@ def _machine_code(memory: ShadowMemory, nodes: list[Symbol], slots: _Slots, lane
         else:
             writer.store(*target, writer.value(value))
     guards = {guard.index for guard in memory.graph.guards}
-    valid = writer.value(True)
+    holds_now = writer.value(True)
+    suits = writer.value(True)
     for node in nodes:
         if node.operands:
             value = writer.value(node)
             for target in targets_of_node[node.index]:
                 writer.store(*target, value)
-            if node.index in guards:
-                valid = builder.and_(valid, value)
-    writer.store(image, 0, builder.sext(valid, writer.words))
+            if node.index in guards and node.varies:
+                holds_now = builder.and_(holds_now, value)
+            elif node.index in guards:
+                suits = builder.and_(suits, value)
+    answer = builder.select(holds_now, splat(writer.words, ANSWERED), splat(writer.words, FAILED))
+    writer.store(image, 0, builder.select(suits, answer, splat(writer.words, UNSUITED)))
     builder.ret(WORD(1))
     return writer.object_file(OPTIMISATION)
 
@@ -101,16 +105,18 @@ def _bounds(slots: _Slots) -> list[int]:
     return list(itertools.accumulate(map(len, slots), initial=1))[1:-1]
 
 
-def trace_block(function: Callable[[Any], int], record: Record, lanes: int, keeps: bool, outputs: bool) -> bytes:
+def trace_block(
+    function: Callable[[Any], int], record: Record, lanes: int, keeps: bool, outputs: bool, unshared: Container[int]
+) -> bytes:
     """What `load_block` takes. Unless it `keeps` them, Kept numbers are handed back at every call.
 
-    Without `outputs`, Output numbers never are.
+    Without `outputs`, Output numbers never are. Fixed numbers at the `unshared` addresses are inputs, even if zero.
 
     Raises:
         Untraceable: If the function branches on what varies, calls Python, is too long, or does not return 1.
     """
     graph = Graph()
-    memory = ShadowMemory(record, graph)
+    memory = ShadowMemory(record, graph, unshared)
     try:
         answer = function(memory.root)
     except ZeroDivisionError:

@@ -1,7 +1,7 @@
 """What stands for the kernel's records in a trace. Views of one array share their numbers, so all goes by address."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,10 +19,11 @@ _CARE = (Role.FIXED, Role.WORK, Role.OUTPUT, Role.KEPT, Role.STATE)  # of two vi
 
 
 class ShadowMemory:
-    """The numbers that a trace has read and written."""
+    """The numbers that a trace has read and written. Those at the `unshared` addresses are never built in."""
 
-    def __init__(self, root: Record, graph: Graph) -> None:
+    def __init__(self, root: Record, graph: Graph, unshared: Container[int] = ()) -> None:
         self.graph = graph
+        self._unshared = unshared
         self.survey = Survey(root)
         self.written: dict[int, Word] = {}  # by address, as are the others
         self.contents: dict[int, Any] = {}
@@ -50,8 +51,8 @@ class ShadowMemory:
     def first_value(self, word: Word) -> Any:
         value = word.peek()
         is_fixed = word.role is Role.FIXED
-        if word.is_integer or (is_fixed and value in BUILT_IN):
-            self.survey.expect(word.piece, word.offset)
+        if word.is_integer or (is_fixed and value in BUILT_IN and word.address not in self._unshared):
+            self.survey.expect(word.piece, word.offset, word.is_integer)
             if not is_fixed:
                 self.graph.require(self.graph.leaf("load", word, value, varies=True) == value)
             return value

@@ -4,11 +4,15 @@ import ctypes
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from coop.kernel.integrate.lanes import ALIAS, EQUAL, POINTER
+from coop.kernel.integrate.lanes import ALIAS, EQUAL, EQUAL_REAL, POINTER, Block
 from coop.kernel.jit.lowering import Role
 from coop.kernel.jit.record import Record
 
 WORD_BYTES = 8
+
+
+def _bits_at(address: int) -> int:
+    return ctypes.c_int64.from_address(address).value
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,18 +53,38 @@ class Survey:
 
     def follow(self, parent: Piece, offset: int, key: str | int) -> Piece:
         """The piece that a pointer leads to."""
-        address = ctypes.c_int64.from_address(parent.address + offset).value
+        address = _bits_at(parent.address + offset)
         self.pieces.append(Piece(len(self.pieces), address, (*parent.path, key)))
         self.rows.append((POINTER, parent.number, offset, 0))
         return self.pieces[-1]
 
-    def expect(self, piece: Piece, offset: int) -> int:
+    def expect(self, piece: Piece, offset: int, is_integer: bool = True) -> int:
         """A word's bits, which the trace is then valid for."""
-        bits = ctypes.c_int64.from_address(piece.address + offset).value
-        self._note((EQUAL, piece.number, offset, bits))
+        bits = _bits_at(piece.address + offset)
+        self._note((EQUAL if is_integer else EQUAL_REAL, piece.number, offset, bits))
         return bits
 
     def overlap(self, first: Piece, second: Piece) -> None:
         """Two pieces have been found to share memory."""
         if first is not second:
             self._note((ALIAS, first.number, second.address - first.address, second.number))
+
+
+def numbers_not_shared(block: Block, root: Record) -> set[int]:
+    """The addresses of the Fixed numbers that a trace of `root` must not build in, if it is to serve a Block's runs.
+
+    There are none if the two differ in more than real numbers.
+    """
+    pieces = [root.address]
+    addresses = set()
+    for kind, piece, offset, expected in block.survey.tolist():
+        if not pieces[piece]:  # the other runs' numbers led them to a record that this one lacks
+            return set()
+        address = pieces[piece] + offset
+        if kind == POINTER:
+            pieces.append(_bits_at(address))
+        elif kind == EQUAL_REAL and _bits_at(address) != expected:
+            addresses.add(address)
+        elif (kind == EQUAL and _bits_at(address) != expected) or (kind == ALIAS and address != pieces[expected]):
+            return set()
+    return addresses | {pieces[piece] + offset for piece, offset in block.words[1 : block.first_input].tolist()}

@@ -78,7 +78,7 @@ def test_traced_code_gives_the_general_kernels_readings_on_and_between_ticks(car
     def record(period):
         ensemble = Ensemble(model, 5, period, width=4)
         seen = [copy.deepcopy(ensemble.step(residual)) for residual in residuals]
-        return seen, ensemble.simulator(1).monitor.metrics.efforts
+        return seen, ensemble.simulator(1).monitor.max_distance
 
     with traced.never():
         expected = [record(period) for period in (0.001, 0.0015)]

@@ -18,8 +18,14 @@ QUAD = 4  # neighbouring lanes are copied together, which takes half the time
 
 # The kinds of row in a Block's `survey`
 POINTER = 0  # the word is the address of the next piece of memory
-EQUAL = 1  # it has the row's value
+EQUAL = 1  # it is an integer, and has the row's value
 ALIAS = 2  # it lies where the piece with the row's number begins
+EQUAL_REAL = 3  # it is a real number, and has the row's bits
+
+# What a Block says of each lane, in slot 0
+FAILED = 0  # a guard has, in this call
+ANSWERED = -1
+UNSUITED = 1  # a guard on Fixed numbers has failed, and so always will
 
 
 class Block(Record):
@@ -28,7 +34,7 @@ class Block(Record):
     code: Routine  # takes a Station
     survey: IntTable  # rows of a kind, a piece, an offset and a value, which all hold for a run that the code fits
     words: IntTable  # a piece and an offset for each slot of the image, up to the second set of Kept numbers
-    first_input: Index  # slot 0 tells of success, and the others before this one hold Fixed numbers
+    first_input: Index  # the slots between slot 0 and this one hold Fixed numbers
     first_result: Index
     first_output: Index  # from here on, results are copied back only on request
     first_kept: Index
@@ -48,6 +54,7 @@ class Station(Record):
     writes_at: int
     failures: Ints  # of each lane, in a row
     rest: Ints
+    unsuited: Ints  # for each lane, a bit for each Block that has found it so
     misfits: int  # counts the calls that no Block was there for
 
 
@@ -63,10 +70,10 @@ def _fits(station: Station, block: Block, lane: int) -> bool:
         if survey[row, 0] == POINTER:
             pieces[count, lane] = peek(address)
             count += 1
-        elif survey[row, 0] == EQUAL:
-            if peek(address) != survey[row, 3]:
+        elif survey[row, 0] == ALIAS:
+            if address != pieces[survey[row, 3], lane]:
                 return False
-        elif address != pieces[survey[row, 3], lane]:
+        elif peek(address) != survey[row, 3]:
             return False
     return True
 
@@ -119,7 +126,8 @@ def _copy_back(station: Station, lanes: int, first: int, end: int, shift: int) -
 def _seat(station: Station, lane: int) -> bool:
     """The first run to be seated chooses the Block."""
     for number, block in enumerate(station.blocks):
-        if (number == station.chosen or not station.seated) and _fits(station, block, lane):
+        is_open = (number == station.chosen or not station.seated) and not station.unsuited[lane] >> number & 1
+        if is_open and _fits(station, block, lane):
             if not station.seated:
                 station.reads_at = 0
                 station.writes_at = len(block.words) - block.first_kept
@@ -135,6 +143,7 @@ def unseat(station: Station, lane: int) -> None:
     station.seated &= ~(1 << lane)
     station.failures[lane] = 0
     station.rest[lane] = 0
+    station.unsuited[lane] = 0
 
 
 @inlined
@@ -175,13 +184,15 @@ def attempt(station: Station, lanes: int) -> int:
     for lane in range(width):
         if not lanes >> lane & 1:
             continue
-        if station.image[lane]:
+        if station.image[lane] == ANSWERED:
             station.failures[lane] = 0
             continue
         _copy_back(station, 1 << lane, block.first_kept, len(block.words), station.reads_at)
         lanes ^= 1 << lane
         _note_failure(station, lane)
-        if not _fits(station, block, lane):  # a flag has changed, and another Block may serve
+        if station.image[lane] == UNSUITED:
+            station.unsuited[lane] |= 1 << station.chosen
+        if station.image[lane] == UNSUITED or not _fits(station, block, lane):  # another Block may serve
             station.seated ^= 1 << lane
     _copy_back(station, lanes, block.first_result, block.first_output, 0)
     station.keeping = lanes if station.reads_at != station.writes_at else 0

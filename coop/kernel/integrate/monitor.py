@@ -12,7 +12,7 @@ from coop.kernel.integrate.closed_loop import LoopRecord, follow_reference
 from coop.kernel.integrate.contact_log import ContactLog
 from coop.kernel.integrate.metrics import Metrics, add_step
 from coop.kernel.jit.compiler import inlined, kernel
-from coop.kernel.jit.record import Fixed, Floats, Index, Indices, Kept, Output, Record, Table
+from coop.kernel.jit.record import Fixed, Flag, Floats, Index, Indices, Kept, Output, Record, Table
 from coop.kernel.jit.routine import Routine, invoke
 from coop.kernel.math.elementary import tanh
 from coop.kernel.math.scalars import hypot, is_finite, likely, maximum, minimum, select, surely
@@ -97,6 +97,7 @@ class Monitor(Record):
     loop: LoopRecord
     watch: Routine
     save: Routine
+    brief: Flag  # whether it watches only the error, which can end a run that is to have no result
     error: Output[Floats]  # the true error, which noise does not touch
     error_rate: Output[Floats]
     distance: float  # its size in position, or the largest joint error
@@ -326,6 +327,9 @@ def watch(monitor: Monitor) -> int:
     if not likely(is_finite(total)):
         return 0
     _watch_error(monitor, plant, t)
+    if monitor.brief:
+        monitor.t = t
+        return 1
     if len(monitor.contact.readings):
         log = monitor.contact
         log.t = t

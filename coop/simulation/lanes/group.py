@@ -49,8 +49,8 @@ class Lanes:
         )
 
     def _new_station(self) -> Station:
-        failures, rest = np.zeros((2, self.width), np.int64)
-        return Station(roots=self._roots, failures=failures, rest=rest, blocks=[])
+        failures, rest, unsuited = np.zeros((3, self.width), np.int64)
+        return Station(roots=self._roots, failures=failures, rest=rest, unsuited=unsuited, blocks=[])
 
     def seat(self, lane: int, run: Run, build: Build | None) -> None:
         """To be called whenever Python has had the run in hand. IDLE empties the lane."""
@@ -77,6 +77,7 @@ class Lanes:
             slots = max((len(block.words) for block in blocks), default=0)
             station.blocks = blocks
             station.seated = 0
+            station.unsuited[:] = 0
             station.image = _aligned(2 * slots * self.width)
             pieces = max((len(block.survey) for block in blocks), default=0) + 1
             station.pieces = _aligned(pieces * self.width).reshape(pieces, self.width)
@@ -96,5 +97,6 @@ class Lanes:
             ]
             if self.build and runs and not restocked:
                 self.build.shelves(self.width)[passage].misfits += misfits
-                restocked = self.build.restock(passage, runs[0], self.width)
+                in_use = station.blocks[station.chosen] if station.seated else None
+                restocked = self.build.restock(passage, runs[0], self.width, in_use)
         return were_any

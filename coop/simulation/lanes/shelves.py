@@ -16,6 +16,7 @@ from coop.kernel.jit import cache
 from coop.simulation.closed_loop import ClosedLoop
 from coop.tracing.blocks import load_block, trace_block
 from coop.tracing.graph import Untraceable
+from coop.tracing.survey import numbers_not_shared
 
 # In calls of a passage. Tracing and compiling it takes about as long as the first number of them do
 BREAK_EVEN = 150_000
@@ -29,7 +30,7 @@ MOST_COORDINATES = 80  # beyond this, the code no longer fits the processor's ca
 
 @dataclass(eq=False)
 class Shelf:
-    """The Blocks of one passage, for some number of lanes."""
+    """The Blocks of one passage, for some number of lanes. Those that build in the fewest numbers come first."""
 
     name: str
     blocks: list[Block] = field(default_factory=list)
@@ -40,19 +41,24 @@ class Shelf:
     def load(self) -> None:
         self.is_loaded = True
         stored = (cache.read(f"{self.name}-{number}") for number in range(MOST_BLOCKS))
-        self.blocks = [load_block(packed) for packed in stored if packed]
+        self._stock([load_block(packed) for packed in stored if packed])
 
-    def trace(self, passage: Passage, run: Run, width: int) -> None:
+    def _stock(self, blocks: list[Block]) -> None:
+        self.blocks = sorted(blocks[:MOST_BLOCKS], key=lambda block: -block.first_input)
+
+    def trace(self, passage: Passage, run: Run, width: int, in_use: Block | None) -> None:
+        """If the run's neighbours have a Block `in_use`, the new one is made to serve them too."""
         self.traces += 1
         self.misfits = 0
         keeps = passage is Passage.LEAP
         outputs = passage is not Passage.OBSERVE
+        unshared = numbers_not_shared(in_use, run) if in_use else set()
         try:
-            packed = trace_block(SOURCES[passage], run, width, keeps, outputs)
+            packed = trace_block(SOURCES[passage], run, width, keeps, outputs, unshared)
         except Untraceable:
             return
         cache.write(f"{self.name}-{(len(self.blocks) + self.traces - 1) % MOST_BLOCKS}", packed)
-        self.blocks = [load_block(packed), *self.blocks][:MOST_BLOCKS]
+        self._stock([load_block(packed), *self.blocks])
 
 
 class Build:
@@ -74,7 +80,7 @@ class Build:
             self._shelves[width] = [Shelf(f"{passage.name.lower()}-{width}-{self._name}") for passage in Passage]
         return self._shelves[width]
 
-    def restock(self, passage: Passage, run: Run, width: int) -> bool:
+    def restock(self, passage: Passage, run: Run, width: int, in_use: Block | None) -> bool:
         """Add a Block for a run to a shelf, from the cache or by tracing, if that pays. Returns whether it has."""
         shelves = self.shelves(width)
         shelf = shelves[passage]
@@ -83,7 +89,7 @@ class Build:
             shelf.load()
         enough = IF_REPEATED if self.is_busy else BREAK_EVEN
         if shelf.blocks == before and shelf.misfits >= enough << shelf.traces:
-            shelf.trace(passage, run, width)
+            shelf.trace(passage, run, width, in_use)
         if shelf.blocks == before:
             return False
         for later in shelves[passage:]:  # which may have been wanted only for lack of this one
