@@ -16,6 +16,7 @@ import coop
 from coop.analysis.verdict.judge import job_to_judge, judge
 from coop.cli import GC_THRESHOLD, main
 from coop.simulation.lanes import shelves
+from coop.simulation.together import do_alone
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -84,7 +85,7 @@ def motion_only(monkeypatch):
     def run_unjudged(simulator, progress):
         job = job_to_judge(simulator)
         job.do_alone(progress)
-        return judge(dataclasses.replace(job, pauses=()))
+        return do_alone(judge(dataclasses.replace(job, pauses=())))
 
     monkeypatch.setattr("coop.studies.run.run_and_judge", run_unjudged)
     monkeypatch.setattr("coop.studies.run.IdleKeySearch", lambda *_: mock.Mock(idle=lambda keys: []))

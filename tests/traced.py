@@ -67,8 +67,11 @@ def in_general(scenario, law=None):
     return outcome(simulator)
 
 
+async def to_its_end(simulator):
+    await Job(simulator)
+
+
 def in_lanes(scenarios, width, law=None):
-    jobs = [Job(Simulator(build(scenario, law))) for scenario in scenarios]
-    assert len(list(advance_together(jobs, width))) == len(jobs)
-    assert not any(job.error for job in jobs)
-    return [outcome(job.simulator) for job in jobs]
+    simulators = [Simulator(build(scenario, law)) for scenario in scenarios]
+    assert len(list(advance_together(map(to_its_end, simulators), width))) == len(simulators)
+    return list(map(outcome, simulators))

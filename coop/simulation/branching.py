@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,11 +13,9 @@ from coop.kernel.dynamics.delay import DelayLine
 from coop.kernel.integrate.status import Status
 from coop.kernel.jit.record import assign
 from coop.simulation.data import Data, Trajectory
-from coop.simulation.lanes.group import lane_width
-from coop.simulation.lanes.shelves import why_singly
 from coop.simulation.records.run import new_trace
 from coop.simulation.simulator import Simulator
-from coop.simulation.together import Job, advance_together
+from coop.simulation.together import Job
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,77 +27,33 @@ class Branch:
     steps: int
 
 
-@dataclass(frozen=True, eq=False)
-class Course:
-    """A branch that is still to be run: `count` instants, an `interval` apart."""
+async def run_branch(simulator: Simulator, start: Data, interval: float, count: int, most_steps: int) -> Branch:
+    """Run for `count` instants, an `interval` apart, with no limit on the error. The Simulator is left there.
 
-    start: Data
-    interval: float
-    count: int
-    most_steps: int
-
-
-def branches_at_once(simulator: Simulator) -> int:
-    """More than one only where many runs have been made, so that code for lanes is worth its making."""
-    is_busy = simulator.build is not None and simulator.build.is_busy
-    return lane_width() if is_busy and not why_singly(simulator.loop) else 1
-
-
-def run_branches(simulator: Simulator, courses: Sequence[Course]) -> list[Branch]:
-    """Run each course with no limit on the error. Afterwards, restore or reset the Simulator.
-
-    A branch ends early where it blows up, its law fails, a formula is not finite, or it has taken `most_steps`. Its
-    numbers do not depend on how many are run at once.
+    A branch ends early where it blows up, its law fails, a formula is not finite, or it has taken `most_steps`.
     """
-    width = branches_at_once(simulator)
-    branches = []
-    for first in range(0, len(courses), width):
-        batch = courses[first : first + width]
-        while len(simulator.spares) < len(batch) - 1:
-            simulator.spares.append(Simulator(simulator.model, trace_length=0, saving=False))
-        branches += _run_batch([simulator, *simulator.spares], batch, width)
-    return branches
-
-
-def _run_batch(simulators: list[Simulator], courses: Sequence[Course], width: int) -> list[Branch]:
-    with contextlib.ExitStack() as stack:
-        jobs = [stack.enter_context(_branching(*pair)) for pair in zip(simulators, courses)]
-        first_steps = [job.simulator.run.steps for job in jobs]
-        if len(jobs) == 1:
-            jobs[0].do_alone()
-        else:
-            list(advance_together(jobs, width))
-        trajectories = [Trajectory.of(job.simulator.run.trace) for job in jobs]
-    branches = []
-    for job, course, trajectory, first_step in zip(jobs, courses, trajectories, first_steps):
-        if job.error and not isinstance(job.error, ControllerError | InputError):
-            raise job.error
-        end = job.simulator.data(samples=False) if job.has_arrived and not job.error else None
-        branches.append(Branch(course.start, trajectory, end, course.interval, job.simulator.run.steps - first_step))
-    return branches
-
-
-@contextlib.contextmanager
-def _branching(simulator: Simulator, course: Course) -> Iterator[Job]:
-    """Inside, the Simulator is at the course's start, and keeps the course's instants in the place of its own."""
-    simulator.restore(course.start)
+    simulator.restore(start)
     run = simulator.run
     own_trace = run.trace
-    run.trace = new_trace(simulator.loop, course.count)
-    assign(run.trace.clock, offset=course.start.t, period=course.interval, rings=course.count)
+    first_step = run.steps
+    run.trace = new_trace(simulator.loop, count)
+    assign(run.trace.clock, offset=start.t, period=interval, rings=count)
     assign(run, duration=math.inf, max_distance=math.inf, max_angle=math.inf, watching=False, saving=False)
     run.output.rings = 0
     run.opening.rings = 0
     simulator.progress.status = Status.PAUSED
-    job = Job(simulator, course.start.t + course.count * course.interval, run.steps + course.most_steps)
+    job = Job(simulator, start.t + count * interval, first_step + most_steps)
+    end = None
     try:
-        _look_ahead(simulator, job.until)
-    except (ControllerError, InputError) as error:
-        job.error = error
-    try:
-        yield job
+        with contextlib.suppress(ControllerError, InputError):
+            _look_ahead(simulator, job.until)
+            await job
+        trajectory = Trajectory.of(run.trace)
     finally:
         run.trace = own_trace
+    if job.has_arrived and not job.error:
+        end = simulator.data(samples=False)
+    return Branch(start, trajectory, end, interval, run.steps - first_step)
 
 
 def _look_ahead(simulator: Simulator, until: float) -> None:

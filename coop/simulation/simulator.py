@@ -54,7 +54,6 @@ class Simulator:
         self._trace_length = trace_length
         self._saving = saving
         self.build: Build | None = None
-        self.spares: list[Simulator] = []  # of the same Model, which run its branches beside it
         self._lanes = Lanes(1)
         self._steps_before = 0  # the present chunk
         with located(model.name):

@@ -68,10 +68,10 @@ def test_stiff_gains_with_no_start_error_give_the_weights_own_grasp_force(carry)
 def responding(monkeypatch):
     """A judge whose response is known: e^(−kd t)."""
 
-    def judge(job, **options):
+    async def judge(job, **options):
         t = np.linspace(0, 1, 1000)
         response = np.array([t, np.exp(-job.simulator.parameters.gains["kd"] * t)])
-        return dataclasses.replace(real(job), response=response, growth_rate_estimated=True)
+        return dataclasses.replace(await real(job), response=response, growth_rate_estimated=True)
 
     real = point_runner.judge
     monkeypatch.setattr(point_runner, "judge", judge)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coop.analysis.verdict.twins import AMPLIFIED, POSITIONS, Leg, Twins
-from coop.simulation.branching import Branch, branches_at_once, moved, rescaled
+from coop.simulation.branching import Branch, moved, rescaled
 from coop.simulation.data import Data
 
 SIZE = 1e-5  # m or rad: far above the error of the run's own solver
@@ -21,25 +21,16 @@ class Amplification:
     legs: list[Leg]
 
 
-def measure_amplification(twins: Twins, way: list[Branch]) -> Amplification:
-    """One twin follows the `way` leg by leg. Where it has shrunk and is still shrinking, a fresh one takes over.
-
-    A loop that needs one fresh twin mostly needs one for every later leg, so those are run as a batch, if lanes are
-    in use. Whether they are changes no number.
-    """
+async def measure_amplification(twins: Twins, way: list[Branch]) -> Amplification:
+    """One twin follows the `way` leg by leg. Where it has shrunk and is still shrinking, a fresh one takes over."""
     found = Amplification(1.0, way[0].start, 0.0, True, [])
     twin = None
-    fresh_branches = {0: _fresh_branches(twins, way[:1])[0]}
-    for k, base in enumerate(way):
+    for base in way:
         fresh = twin is None
         if twin is None:
             began = base.start
-            if k not in fresh_branches:
-                ahead = way[k : k + branches_at_once(twins.simulator)]
-                fresh_branches.update(enumerate(_fresh_branches(twins, ahead), start=k))
-            leg = twins.leg(base, fresh_branches[k])
-        else:
-            leg = twins.beside(base, twin)
+            twin = _fresh_twin(twins, began)
+        leg = await twins.beside(base, twin)
         sizes = leg.distance()
         if not sizes[:1].any():
             break
@@ -49,7 +40,7 @@ def measure_amplification(twins: Twins, way: list[Branch]) -> Amplification:
         found.legs.append(leg)
         if gains.max() > found.gain:
             crossed = found.gain <= AMPLIFIED < gains.max()
-            linear = twins.is_linear(leg, dict.fromkeys(POSITIONS, 1.0)) if crossed else found.linear
+            linear = await twins.is_linear(leg, dict.fromkeys(POSITIONS, 1.0)) if crossed else found.linear
             found = Amplification(float(gains.max()), began, float(leg.t[gains.argmax()]), linear, found.legs)
         if base.end is None or leg.twin.end is None or not leg.whole:
             break
@@ -63,16 +54,12 @@ def measure_amplification(twins: Twins, way: list[Branch]) -> Amplification:
     return found
 
 
-def _fresh_branches(twins: Twins, bases: list[Branch]) -> list[Branch]:
-    return twins.alongside(bases, [_fresh_twin(twins, base.start) for base in bases])
-
-
 def _fresh_twin(twins: Twins, start: Data) -> Data:
     return moved(start, SIZE * twins.disturbance(start, only_positions=True))
 
 
-def response(twins: Twins, start: Data) -> np.ndarray:
+async def response(twins: Twins, start: Data) -> np.ndarray:
     """2 × N: the times of the run, and the size of the error that a disturbance of size 1 at its start leaves."""
-    leg = twins.beside(Branch(start, twins.run, None, twins.interval, 0), _fresh_twin(twins, start))
+    leg = await twins.beside(Branch(start, twins.run, None, twins.interval, 0), _fresh_twin(twins, start))
     sizes = leg.size("error")
     return np.array([leg.t, sizes / sizes[:1].max(initial=1e-300)])

@@ -27,7 +27,7 @@ RESTING = 100 * NEUTRAL  # rad/s: rounding splits a double pole at the origin by
 MOST_INSTANTS = 4096  # at which a growing oscillation is compared
 
 
-def by_poles(twins: Twins, start: Data, varying: bool, way: list[Leg], shown: bool) -> Verdict | None:
+async def by_poles(twins: Twins, start: Data, varying: bool, way: list[Leg], shown: bool) -> Verdict | None:
     """None if there is no such model, or a twin belies it. In a `varying` loop, the twins of the `way` may too."""
     poles = _frozen_model(twins, start)
     if poles is None:
@@ -40,12 +40,12 @@ def by_poles(twins: Twins, start: Data, varying: bool, way: list[Leg], shown: bo
     if varying and not all(_follows(leg, poles, on_the_way, WAY_NOISE) for leg in way if leg.t.size >= FEWEST):
         return None
     if poles.growing:
-        found = _growth(twins, start, poles, shown)
+        found = await _growth(twins, start, poles, shown)
         poles = poles.blurred(DRIFTING)
         if found or poles.growing:
             return found
     for span in _spans(poles, varying, still):
-        leg = twins.pair(start, twins.disturbed(start, SMALL), span)
+        leg = await twins.pair(start, twins.disturbed(start, SMALL), span)
         if not _follows(leg, poles, _allowed_misses(poles, span), NOISE):
             return None
     marginal = _marginal_mode(twins, leg, poles)
@@ -57,12 +57,12 @@ def by_poles(twins: Twins, start: Data, varying: bool, way: list[Leg], shown: bo
     return None  # the run may yet drift to where the loop is another
 
 
-def growth_by_poles(twins: Twins, start: Data, shown: bool) -> Verdict | None:
+async def growth_by_poles(twins: Twins, start: Data, shown: bool) -> Verdict | None:
     """Likewise, but only of a mode that grows."""
     poles = _frozen_model(twins, start)
     if poles is None or not poles.blurred(DRIFTING).growing:
         return None
-    return _growth(twins, start, poles.blurred(DRIFTING), shown)
+    return await _growth(twins, start, poles.blurred(DRIFTING), shown)
 
 
 def _frozen_model(twins: Twins, start: Data) -> Spectrum | None:
@@ -79,7 +79,7 @@ def _frozen_model(twins: Twins, start: Data) -> Spectrum | None:
         return None
 
 
-def _growth(twins: Twins, start: Data, poles: Spectrum, shown: bool) -> Verdict | None:
+async def _growth(twins: Twins, start: Data, poles: Spectrum, shown: bool) -> Verdict | None:
     """One mode that grows is enough, so the twin is disturbed along that alone.
 
     If growth has been `shown`, one e-fold tells whether it is this mode's, before the run has strayed.
@@ -97,7 +97,7 @@ def _growth(twins: Twins, start: Data, poles: Spectrum, shown: bool) -> Verdict 
     span = min((1 if shown else GROWN) / rate, max(LONG, resolved))
     span = max(span, 8 * twins.period)
     interval = max(1 / abs(poles.poles[k]), span / MOST_INSTANTS)
-    leg = twins.pair(start, moved(start, SMALL * LINEAR / AMPLIFIED * change), span, interval)
+    leg = await twins.pair(start, moved(start, SMALL * LINEAR / AMPLIFIED * change), span, interval)
     allowed = dict.fromkeys(poles.groups(k), MISS * min(rate * span, 1.0))
     measured = slope(leg.t, leg.size(*allowed))  # which holds even if a fast mode's phase is a little off
     if leg.whole and (abs(measured / rate - 1) < MISS / 2 or _follows(leg, poles, allowed, NOISE)):

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,15 +44,15 @@ class _Evidence:
         return character.varying and not (self.long or self.last)
 
 
-def by_slope(twins: Twins, start: Data, character: Character) -> Verdict:
+async def by_slope(twins: Twins, start: Data, character: Character) -> Verdict:
     """With a small twin, on each side of the run if they differ. If the law switches, with a finite one."""
     try:
-        found = _by_small_twin(twins, start, character, SMALL)
-        if found.verdict != "stable" or twins.is_symmetric(start, max(FIRST_HORIZON, twins.shortest_leg)):
+        found = await _by_small_twin(twins, start, character, SMALL)
+        if found.verdict != "stable" or await twins.is_symmetric(start, max(FIRST_HORIZON, twins.shortest_leg)):
             return found
-        mirrored = _by_small_twin(twins, start, character, -SMALL)
+        mirrored = await _by_small_twin(twins, start, character, -SMALL)
     except NotLinear:
-        finite = by_finite_twin(twins, start, character, FINITE)
+        finite = await by_finite_twin(twins, start, character, FINITE)
         found = undecided("the law is not smooth") if finite is None else finite
         return dataclasses.replace(found, no_poles=SWITCHES)
     if mirrored.verdict != "stable":
@@ -61,14 +60,16 @@ def by_slope(twins: Twins, start: Data, character: Character) -> Verdict:
     return max(found, mirrored, key=lambda verdict: verdict.growth_rate or -math.inf)
 
 
-def _by_small_twin(twins: Twins, start: Data, character: Character, size: float) -> Verdict:
+async def _by_small_twin(twins: Twins, start: Data, character: Character, size: float) -> Verdict:
+    follower = _Follower(twins, start, size)
     evidence = None
     try:
-        for evidence in _follow(twins, start, size):
+        while latest := await follower.next_evidence():
+            evidence = latest
             if clear := _weigh(twins, evidence, character):
                 return clear
             if twins.period and evidence.long and _is_stuck(evidence.trends):
-                finite = by_finite_twin(twins, start, character, FINITE)
+                finite = await by_finite_twin(twins, start, character, FINITE)
                 return _unclear(evidence) if finite is None else finite
     except NotLinear:
         if evidence is None or not evidence.trends["error"].has_rebounded:
@@ -90,12 +91,13 @@ def _weigh(twins: Twins, evidence: _Evidence, character: Character) -> Verdict |
     return _fate(twins, evidence, character)
 
 
-def by_finite_twin(twins: Twins, start: Data, character: Character, size: float) -> Verdict | None:
+async def by_finite_twin(twins: Twins, start: Data, character: Character, size: float) -> Verdict | None:
     """A small twin shows only the chatter of a law that switches, so a large one must come down to that.
 
     None if a twin of that size, in m or rad, cannot be followed.
     """
-    for evidence in _follow(twins, start, size):
+    follower = _Follower(twins, start, size)
+    while evidence := await follower.next_evidence():
         error = evidence.trends["error"]
         patient = evidence.needs_patience(character)
         if error.now > 1 / SHRUNK and error.is_rising and not patient:
@@ -115,55 +117,91 @@ def _unclear(evidence: _Evidence) -> Verdict:
     return undecided(f"in {evidence.trends['error'].t[-1]:.3g} s a disturbance neither grows nor dies away clearly")
 
 
-def _follow(twins: Twins, start: Data, size: float) -> Iterator[_Evidence]:
-    """A twin of that size, leg by leg. A SMALL one is kept small, and raises NotLinear if it does not act as such."""
-    small = abs(size) == SMALL
-    base = start
-    twin = twins.disturbed(start, size)
-    most_steps = min(MOST_STEPS * (3 if twins.period else 1), MOST_WORK / len(start.x))
-    first_step = twins.steps
-    units: dict[str, float] = {}
-    rows: list[dict[str, np.ndarray]] = []
-    scale = 1.0
-    span = horizon = max(FIRST_HORIZON, twins.shortest_leg)
-    while True:
-        leg = _leg_in_range(twins, base, twin, span, units) if small else twins.pair(base, twin, span)
-        if len(leg.t) < 2 and not rows:
-            return
-        if not rows:
-            units = leg.units()
-        peaks = leg.peaks(units)
-        if small and (not rows or peaks.max() > LINEAR / 10) and not twins.is_linear(leg, units):
+class _Follower:
+    """A twin of some size, leg by leg. A SMALL one is kept small, and raises NotLinear if it does not act as such."""
+
+    def __init__(self, twins: Twins, start: Data, size: float) -> None:
+        self._twins = twins
+        self._start = start
+        self._small = abs(size) == SMALL
+        self._base = start
+        self._twin = twins.disturbed(start, size)
+        self._most_steps = min(MOST_STEPS * (3 if twins.period else 1), MOST_WORK / len(start.x))
+        self._first_step = twins.steps
+        self._units: dict[str, float] = {}
+        self._rows: list[dict[str, np.ndarray]] = []
+        self._scale = 1.0
+        self._span = self._horizon = max(FIRST_HORIZON, twins.shortest_leg)
+        self._last_leg: Leg | None = None
+        self._has_ended = False
+
+    async def next_evidence(self) -> _Evidence | None:
+        """At the next horizon, or sooner if there is cause. None once the twin is followed no further."""
+        while not self._has_ended:
+            if self._last_leg:
+                self._go_on_from(self._last_leg)
+            self._last_leg = leg = await self._next_leg()
+            if leg is None:
+                break
+            if evidence := self._review(leg):
+                return evidence
+        return None
+
+    async def _next_leg(self) -> Leg | None:
+        twins = self._twins
+        is_first = not self._rows
+        if self._small:
+            leg = await _leg_in_range(twins, self._base, self._twin, self._span, self._units)
+        else:
+            leg = await twins.pair(self._base, self._twin, self._span)
+        if is_first and len(leg.t) < 2:
+            return None
+        if is_first:
+            self._units = leg.units()
+        is_in_doubt = is_first or leg.peaks(self._units).max() > LINEAR / 10
+        if self._small and is_in_doubt and not await twins.is_linear(leg, self._units):
             raise NotLinear
-        rows.append(_row(leg, units, start.t, scale))
-        span = len(leg.t) * leg.base.interval
-        elapsed = base.t + span - start.t
-        at_horizon = elapsed > horizon - leg.base.interval
-        long = elapsed > LONG - leg.base.interval
-        cost = 2 * (twins.steps - first_step) / most_steps  # by the next horizon
-        ended = not leg.whole or twins.has_run_away(leg) or scale < GONE or (at_horizon and horizon >= LONGEST)
-        if at_horizon or ended or not 1 / SURE < scale < SURE:
-            yield _Evidence(leg, _trends(rows), long, ended or (at_horizon and long and cost > 1))
-        if ended or (at_horizon and horizon >= 2 * LONG and cost > OVERTIME):
-            return
+        self._rows.append(_row(leg, self._units, self._start.t, self._scale))
+        return leg
+
+    def _elapsed(self, leg: Leg) -> float:
+        return self._base.t + len(leg.t) * leg.base.interval - self._start.t
+
+    def _is_at_horizon(self, leg: Leg) -> bool:
+        return self._elapsed(leg) > self._horizon - leg.base.interval
+
+    def _review(self, leg: Leg) -> _Evidence | None:
+        at_horizon = self._is_at_horizon(leg)
+        long = self._elapsed(leg) > LONG - leg.base.interval
+        cost = 2 * (self._twins.steps - self._first_step) / self._most_steps  # by the next horizon
+        is_lost = not leg.whole or self._twins.has_run_away(leg) or self._scale < GONE
+        ended = is_lost or (at_horizon and self._horizon >= LONGEST)
+        self._has_ended = ended or (at_horizon and self._horizon >= 2 * LONG and cost > OVERTIME)
+        if at_horizon or ended or not 1 / SURE < self._scale < SURE:
+            return _Evidence(leg, _trends(self._rows), long, ended or (at_horizon and long and cost > 1))
+        return None
+
+    def _go_on_from(self, leg: Leg) -> None:
         assert leg.base.end is not None and leg.twin.end is not None
-        base = leg.base.end
-        twin = leg.twin.end
-        if at_horizon:
-            horizon *= 2
+        if self._is_at_horizon(leg):
+            self._horizon *= 2
+        time_left = self._horizon - self._elapsed(leg)
+        self._base = leg.base.end
+        self._twin = leg.twin.end
         legs = 1
-        if small:
-            twin = rescaled(twins.simulator, base, twin, 1 / peaks[-1])
-            scale *= peaks[-1]
-            pace = math.log(peaks.max() / peaks.min()) / span
-            legs = max(math.ceil((horizon - elapsed) * pace / math.log(LINEAR / 10)), 1)
-        span = max((horizon - elapsed) / legs, twins.shortest_leg)
+        if self._small:
+            peaks = leg.peaks(self._units)
+            self._twin = rescaled(self._twins.simulator, self._base, self._twin, 1 / peaks[-1])
+            self._scale *= peaks[-1]
+            pace = math.log(peaks.max() / peaks.min()) / (len(leg.t) * leg.base.interval)
+            legs = max(math.ceil(time_left * pace / math.log(LINEAR / 10)), 1)
+        self._span = max(time_left / legs, self._twins.shortest_leg)
 
 
-def _leg_in_range(twins: Twins, base: Data, twin: Data, span: float, units: dict[str, float]) -> Leg:
+async def _leg_in_range(twins: Twins, base: Data, twin: Data, span: float, units: dict[str, float]) -> Leg:
     """Shortened until the twin stays linear and above the noise, and its error does not vanish in a few instants."""
     while True:
-        leg = twins.pair(base, twin, span)
+        leg = await twins.pair(base, twin, span)
         usable = leg.twin.end is not None or leg.base.end is None
         if usable and len(leg.t) > 1:
             peaks = leg.peaks(units if units else leg.units())

@@ -43,15 +43,17 @@ class _MemoryTest:
     objection: str | None = None
 
 
-def character_of(twins: Twins, start: Data) -> Character:
+async def character_of(twins: Twins, start: Data) -> Character:
     simulator = twins.simulator
     end = twins.end
     built_in = is_built_in(simulator.model.law)
-    memory = _try_memory(twins, start) if end.memories else _MemoryTest()
+    memory = await _try_memory(twins, start) if end.memories else _MemoryTest()
     blocks = [] if built_in else ["law"]
     if twins.loop.effects.own:
         blocks.append("effects")
-    keeps_time = any(_keeps_time(twins, start, block) for block in blocks)
+    keeps_time = False
+    for block in blocks:
+        keeps_time = keeps_time or await _keeps_time(twins, start, block)
     simulator.restore(end)
     last_event = max(twins.loop.event_times(), default=0.0)
     endless = last_event > end.t + FAR_AHEAD
@@ -77,14 +79,14 @@ def _effect_that_remembers(twins: Twins, start: Data) -> str | None:
     return None
 
 
-def _keeps_time(twins: Twins, start: Data, block: str) -> bool:
+async def _keeps_time(twins: Twins, start: Data, block: str) -> bool:
     """Whether some of a block of the state moves whatever the team does, as a timer or an oscillator does."""
     own = twins.loop.layout[block]
     if not twins.loop.layout.sizes[block]:
         return False
     span = CALLS * (twins.period or twins.interval)
     nudged = moved(start, NUDGE * twins.disturbance(start, only_positions=True))
-    run, twin = twins.branches([start, nudged], span, span)
+    run, twin = await twins.branches([start, nudged], span, span)
     if run.end is None or twin.end is None:
         return False
     own_motion = np.abs(run.end.x[own] - start.x[own])
@@ -137,10 +139,10 @@ def _coasts(twins: Twins, freely: bool) -> bool:
     return bool(np.abs(rates).max() > SMALL)
 
 
-def _try_memory(twins: Twins, start: Data) -> _MemoryTest:
+async def _try_memory(twins: Twins, start: Data) -> _MemoryTest:
     span = CALLS * (twins.period or twins.interval)
     disturbed = twins.disturbed(start, SMALL)  # in a run with no error, an integral stays at zero
-    run, again, twin = twins.branches([start, start, disturbed], span, span)
+    run, again, twin = await twins.branches([start, start, disturbed], span, span)
     if run.end is None or again.end is None or twin.end is None:
         return _MemoryTest(changes=True)
     if not np.array_equal(run.end.x, again.end.x):
@@ -154,7 +156,7 @@ def _try_memory(twins: Twins, start: Data) -> _MemoryTest:
         return _MemoryTest()
     hidden = _is_reminded(twins, run.end, twin.end)
     if twins.period and not hidden:  # it may act on what it has gathered only now and then
-        run, twin = twins.branches([start, disturbed], LONG / 2, twins.spacing(LONG / 2))
+        run, twin = await twins.branches([start, disturbed], LONG / 2, twins.spacing(LONG / 2))
         hidden = run.end is None or twin.end is None or _is_reminded(twins, run.end, twin.end)
     objection = NEEDS_A_RATE if hidden and not twins.period else None
     return _MemoryTest(changes=True, hidden=hidden, objection=objection)

@@ -6,15 +6,17 @@ on. So that carry is judged, unless the run ends with contact as a part of its l
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from coop.analysis.verdict.outcome import AWAY, Verdict, held_back, undecided, why_dropped
 from coop.kernel.integrate.status import Status
 from coop.simulation.simulator import Simulator
 
 
-def judge_with_contact(
-    simulator: Simulator, judge: Callable[[Simulator], Verdict], judge_as_it_is: Callable[[], Verdict]
+async def judge_with_contact(
+    simulator: Simulator,
+    judge: Callable[[Simulator], Awaitable[Verdict]],
+    judge_as_it_is: Callable[[], Awaitable[Verdict]],
 ) -> Verdict:
     """Of a run that has ended."""
     model = simulator.model
@@ -23,7 +25,7 @@ def judge_with_contact(
     lost = why_dropped(simulator)
     welded = model.stuck(simulator.parameters)
     if lost or simulator.status != Status.FINISHED:
-        carry = judge(Simulator(welded, saving=False)) if welded else undecided("the object changes hands")
+        carry = await judge(Simulator(welded, saving=False)) if welded else undecided("the object changes hands")
         growth = carry if carry.verdict == "unstable" else Verdict("unstable", "growing")
         return dataclasses.replace(growth, outcome="dropped", reason=lost) if lost else growth
     held = any(grasp.rows for grasp in simulator.loop.plant.grasps)
@@ -32,8 +34,8 @@ def judge_with_contact(
     if slipping := _slipping(simulator):
         return undecided(f"the pad of {slipping[0]} does not stick at the end of the run")
     if welded is None or held_back(simulator) or _pads_differ_from_welds(simulator):
-        return judge_as_it_is()
-    return judge(Simulator(welded, saving=False))
+        return await judge_as_it_is()
+    return await judge(Simulator(welded, saving=False))
 
 
 def _slipping(simulator: Simulator) -> list[str]:

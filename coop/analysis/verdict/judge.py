@@ -10,6 +10,7 @@ Whatever none of these shows is undecided.
 """
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -30,8 +31,7 @@ from coop.kernel.integrate.status import Status
 from coop.simulation.branching import Branch
 from coop.simulation.data import Data
 from coop.simulation.simulator import Simulator
-from coop.simulation.threads import one_thread
-from coop.simulation.together import Job
+from coop.simulation.together import Job, do_alone
 from coop.wording import MIXED_UNITS
 
 LEGS = 8  # of the way
@@ -40,14 +40,12 @@ REACH = 4.0  # times the largest error or rate of a swing: a line of states so l
 ROUNDED = 1e-6  # of an interval, by which a time may pass an instant of the trace
 
 
-def run_and_judge(
-    simulator: Simulator, progress: Callable[[float], None] | None = None, with_response: bool = False
-) -> Verdict:
+def run_and_judge(simulator: Simulator, progress: Callable[[float], None] | None = None) -> Verdict:
     """Advance a Simulator that has just been reset to its end. It is left there, as if it had not been judged."""
     job = job_to_judge(simulator)
     share = 1 / 2 if job.pauses else 1
     job.do_alone(None if progress is None else lambda done: progress(share * done))
-    return judge(job, with_response)
+    return do_alone(judge(job))
 
 
 def job_to_judge(simulator: Simulator) -> Job:
@@ -62,41 +60,44 @@ def job_to_judge(simulator: Simulator) -> Job:
     return Job(simulator, pauses=[number * interval for number in instants])
 
 
-def judge(job: Job, with_response: bool = False) -> Verdict:
-    """The verdict on a `job_to_judge` that has ended. If an error has ended it, that is raised."""
+async def judge(job: Job, with_response: bool = False) -> Verdict:
+    """The verdict on a `job_to_judge`, which is first taken to its end. If an error ends it, that is raised."""
+    await job
     simulator = job.simulator
     marks = job.marks
-    if job.error:
-        raise job.error
     if not job.pauses:
         return unjudged(simulator, None if simulator.loop.open else "simulation.judge is false")
     end = simulator.data(samples=False)
-    with simulator.set_aside(end), one_thread():
+    with simulator.set_aside(end):
         twins = Twins(simulator, end)
         if simulator.model.touch.solving:
-            found = judge_with_contact(simulator, run_and_judge, lambda: _judge(twins, marks))
+            found = await judge_with_contact(simulator, _judge_anew, functools.partial(_judge, twins, marks))
         else:
-            found = _judge(twins, marks)
+            found = await _judge(twins, marks)
         if with_response and len(twins.run.t):
-            found = dataclasses.replace(found, response=response(twins, marks[0]))
+            found = dataclasses.replace(found, response=await response(twins, marks[0]))
     return with_outcome(simulator, found)
 
 
-def _judge(twins: Twins, marks: list[Data]) -> Verdict:
+async def _judge_anew(simulator: Simulator) -> Verdict:
+    return await judge(job_to_judge(simulator))
+
+
+async def _judge(twins: Twins, marks: list[Data]) -> Verdict:
     finished = twins.end.progress.status == Status.FINISHED
-    character = character_of(twins, marks[0])
+    character = await character_of(twins, marks[0])
     if character.objection:
         return dataclasses.replace(undecided(character.objection), no_poles=REMEMBERS)
     until = max(character.quiet_from, twins.end.t) if finished else None
-    way = _way(twins, marks, until)
-    grown = measure_amplification(twins, way)
+    way = await _way(twins, marks, until)
+    grown = await measure_amplification(twins, way)
     amplified = grown.gain > AMPLIFIED and grown.linear
     if finished and not amplified:
         end = marks[-1] if way[-1].end is None else way[-1].end
-        found = _after_the_end(twins, marks[0], twins.continued(end), character, grown)
+        found = await _after_the_end(twins, marks[0], twins.continued(end), character, grown)
     else:  # the run itself has shown growth, and only its rate is wanted
         lasts = not (finished and character.varying)
-        found = _in_the_long_run(twins, grown.since, character, [] if lasts else grown.legs, shown=lasts)
+        found = await _in_the_long_run(twins, grown.since, character, [] if lasts else grown.legs, shown=lasts)
     if amplified and found.verdict == "stable" and found.no_poles == SWITCHES:
         # Small twins from the same state are not linear and a finite one dies away, so that was no gain.
         grown = dataclasses.replace(grown, linear=False)
@@ -113,7 +114,7 @@ def _parted(grown: Amplification) -> Verdict:
     return undecided(f"a perturbed run jumps away near t = {grown.time:.3g} s, as at a singularity")
 
 
-def _way(twins: Twins, marks: list[Data], until: float | None) -> list[Branch]:
+async def _way(twins: Twins, marks: list[Data], until: float | None) -> list[Branch]:
     """The run in legs. If it has finished, they go on from its last mark up to the time `until`."""
     way = []
     bounds = [*marks, twins.end] if until is None else marks
@@ -123,7 +124,7 @@ def _way(twins: Twins, marks: list[Data], until: float | None) -> list[Branch]:
     last = twins.continued(marks[-1])
     while until is not None and last.t < until - INSTANT:
         span = min(until - last.t, LONG / LEGS)
-        (base,) = twins.branches([last], span, max(twins.spacing(span), twins.interval))
+        (base,) = await twins.branches([last], span, max(twins.spacing(span), twins.interval))
         if base.end is None or twins.counting(base.trajectory) < len(base.trajectory.t):
             return way if way else [base]
         way.append(base)
@@ -131,33 +132,35 @@ def _way(twins: Twins, marks: list[Data], until: float | None) -> list[Branch]:
     return way
 
 
-def _after_the_end(twins: Twins, start: Data, end: Data, character: Character, grown: Amplification) -> Verdict:
+async def _after_the_end(twins: Twins, start: Data, end: Data, character: Character, grown: Amplification) -> Verdict:
     """Where the end tells too little, because the run has strayed or cannot go on, its start is asked."""
-    found = _in_the_long_run(twins, end, character, grown.legs)
+    found = await _in_the_long_run(twins, end, character, grown.legs)
     if found.verdict == "stable" and not (grown.linear or found.no_poles):
         return _parted(grown)
     if found.verdict == "stable":
         if doubt := _may_cycle(twins, end, character, grown.legs):
             return doubt
-        return _unless_it_cycles(twins, end, character, found)
+        return await _unless_it_cycles(twins, end, character, found)
     if found.verdict == "undecided" and twins.stopped_looking:
-        found = _in_the_long_run(twins, start, dataclasses.replace(character, varying=True), grown.legs)
+        found = await _in_the_long_run(twins, start, dataclasses.replace(character, varying=True), grown.legs)
     if found.verdict == "stable" or found.growth_rate_estimated is False or character.hidden_memory:
         return found
     if found.verdict == "unstable" and character.varying and not twins.stopped_looking:
         return found
-    early = growth_by_poles(twins, twins.precise(start), shown=found.verdict == "unstable")
+    early = await growth_by_poles(twins, twins.precise(start), shown=found.verdict == "unstable")
     if early and found.outcome == "limit_cycle":
         return dataclasses.replace(early, outcome=found.outcome, oscillation=found.oscillation)
     return found if early is None else early
 
 
-def _in_the_long_run(twins: Twins, start: Data, character: Character, way: list[Leg], shown: bool = False) -> Verdict:
+async def _in_the_long_run(
+    twins: Twins, start: Data, character: Character, way: list[Leg], shown: bool = False
+) -> Verdict:
     """`shown` says that growth which lasts is known of already."""
     start = twins.precise(start)
-    found = None if character.hidden_memory else by_poles(twins, start, character.varying, way, shown)
+    found = None if character.hidden_memory else await by_poles(twins, start, character.varying, way, shown)
     if found is None:
-        return by_slope(twins, start, character)
+        return await by_slope(twins, start, character)
     return found
 
 
@@ -178,7 +181,7 @@ def _may_cycle(twins: Twins, end: Data, character: Character, way: list[Leg]) ->
     return None
 
 
-def _unless_it_cycles(twins: Twins, end: Data, character: Character, stable: Verdict) -> Verdict:
+async def _unless_it_cycles(twins: Twins, end: Data, character: Character, stable: Verdict) -> Verdict:
     """A sampled switch flips at the same tick in a small twin, which therefore dies away even on a limit cycle.
 
     So where the error still moves, a twin as large as that motion must die away too.
@@ -187,7 +190,7 @@ def _unless_it_cycles(twins: Twins, end: Data, character: Character, stable: Ver
     quick = (stable.growth_rate or 0.0) * LONG < math.log(SHRUNK)
     if stable.no_poles == SWITCHES or not (twins.period and quick and swing > CHATTER):
         return stable
-    found = by_finite_twin(twins, end, dataclasses.replace(character, varying=False), min(swing, FINITE))
+    found = await by_finite_twin(twins, end, dataclasses.replace(character, varying=False), min(swing, FINITE))
     if found and found.verdict == "undecided":
         return undecided(f"a small disturbance dies away, but one of {min(swing, FINITE):.2g} ({MIXED_UNITS}) does not")
     return found if found and found.outcome == "limit_cycle" else stable

@@ -9,7 +9,7 @@ import numpy as np
 from coop.analysis.feasibility.limit_warnings import has_saturated
 from coop.analysis.linear.linearise import mechanical_directions, state_scales
 from coop.kernel.constants import INSTANT
-from coop.simulation.branching import Branch, Course, moved, rescaled, run_branches
+from coop.simulation.branching import Branch, moved, rescaled, run_branch
 from coop.simulation.data import Data, Trajectory
 from coop.simulation.simulator import Simulator
 from coop.simulation.stepping.choice import tighten
@@ -139,34 +139,26 @@ class Twins:
         tighten(self.simulator.run, self.loop, self.simulator.progress, TOLERANCE)
         return self.simulator.data(samples=False)
 
-    def _course(self, start: Data, count: int, interval: float) -> Course:
+    async def _run(self, start: Data, count: int, interval: float) -> Branch:
         most_steps = int(STUCK * (self._pace * count * interval + SPARE_STEPS))
-        return Course(start, interval, max(count, 1), most_steps)
+        branch = await run_branch(self.simulator, start, interval, max(count, 1), most_steps)
+        self.steps += branch.steps
+        return branch
 
-    def branches(self, starts: list[Data], span: float, interval: float) -> list[Branch]:
-        courses = [self._course(start, round(span / interval), interval) for start in starts]
-        branches = run_branches(self.simulator, courses)
-        self.steps += sum(branch.steps for branch in branches)
-        return branches
+    async def branches(self, starts: list[Data], span: float, interval: float) -> list[Branch]:
+        return [await self._run(start, round(span / interval), interval) for start in starts]
 
     def spacing(self, span: float, longest: float = LONGEST_INTERVAL) -> float:
         """Of the instants at which a leg is compared. They are control instants, if there are any."""
         interval = min(span / INSTANTS, longest)
         return self.period * math.ceil(interval / self.period - INSTANT) if self.period else interval
 
-    def pair(self, base: Data, twin: Data, span: float, longest_interval: float = LONGEST_INTERVAL) -> Leg:
-        return self.leg(*self.branches([base, twin], span, self.spacing(span, longest_interval)))
+    async def pair(self, base: Data, twin: Data, span: float, longest_interval: float = LONGEST_INTERVAL) -> Leg:
+        return self.leg(*await self.branches([base, twin], span, self.spacing(span, longest_interval)))
 
-    def beside(self, base: Branch, twin: Data) -> Leg:
+    async def beside(self, base: Branch, twin: Data) -> Leg:
         """For a `base` that is known already."""
-        (branch,) = self.alongside([base], [twin])
-        self.steps += branch.steps
-        return self.leg(base, branch)
-
-    def alongside(self, bases: list[Branch], twins: list[Data]) -> list[Branch]:
-        """The branch of each twin, with the instants of its base, as one batch. Their `steps` are not counted here."""
-        courses = [self._course(twin, len(base.trajectory.t), base.interval) for base, twin in zip(bases, twins)]
-        return run_branches(self.simulator, courses)
+        return self.leg(base, await self._run(twin, len(base.trajectory.t), base.interval))
 
     def has_run_away(self, leg: Leg) -> bool:
         return bool(np.abs(leg.twin.trajectory.error).max(initial=0) > self._far)
@@ -203,19 +195,19 @@ class Twins:
         q = states[:, self.loop.layout["q"]]
         return (self.team.lower <= q) & (q <= self.team.upper)
 
-    def is_linear(self, leg: Leg, units: dict[str, float]) -> bool:
+    async def is_linear(self, leg: Leg, units: dict[str, float]) -> bool:
         """Whether a twin a tenth as far away does a tenth as much, within a factor of 2, while this one is small."""
         sizes = leg.whole_size(units)
         count = int(np.flatnonzero(sizes > LINEAR * sizes[0]).min(initial=len(sizes) - 1)) + 1
         nearer = rescaled(self.simulator, leg.base.start, leg.twin.start, 1 / 10)
-        (twin,) = self.branches([nearer], count * leg.base.interval, leg.base.interval)
+        (twin,) = await self.branches([nearer], count * leg.base.interval, leg.base.interval)
         tenth = self.leg(leg.base, twin).whole_size(units)
         return bool(1 / 2 < 10 * tenth.max(initial=0) / sizes[:count].max() < 2)
 
-    def is_symmetric(self, start: Data, span: float) -> bool:
+    async def is_symmetric(self, start: Data, span: float) -> bool:
         """Whether a small twin on the other side of the run does the opposite, as it need not at a kink of the law."""
         starts = [start, self.disturbed(start, SMALL), self.disturbed(start, -SMALL)]
-        base, *branches = self.branches(starts, span, self.spacing(span))
+        base, *branches = await self.branches(starts, span, self.spacing(span))
         ahead, behind = (self.leg(base, branch).parts["error_rate"] for branch in branches)
         if ahead.shape != behind.shape:
             return False

@@ -69,11 +69,6 @@ class Build:
         self._name = hashlib.sha256(repr((key, cache.digest_of("tracing"))).encode()).hexdigest()[:16]
         self._shelves: dict[int, list[Shelf]] = {}
 
-    @property
-    def is_busy(self) -> bool:
-        """Whether more runs are likely to follow."""
-        return self.runs >= SEVERAL
-
     def shelves(self, width: int) -> list[Shelf]:
         """By Passage."""
         if width not in self._shelves:
@@ -87,7 +82,7 @@ class Build:
         before = shelf.blocks
         if not shelf.is_loaded and shelf.misfits >= WORTH_LOADING:
             shelf.load()
-        enough = IF_REPEATED if self.is_busy else BREAK_EVEN
+        enough = IF_REPEATED if self.runs >= SEVERAL else BREAK_EVEN
         if shelf.blocks == before and shelf.misfits >= enough << shelf.traces:
             shelf.trace(passage, run, width, in_use)
         if shelf.blocks == before:

@@ -2,14 +2,16 @@
 
 import contextlib
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from coop.analysis.feasibility.assessment import MOST_SAMPLES, Feasibility, judge_feasibility
 from coop.analysis.verdict.judge import job_to_judge, judge
+from coop.analysis.verdict.outcome import Verdict
 from coop.errors import CoopError
 from coop.geometry.meshes import packed_meshes
 from coop.model.contact.collision_scene import CollisionScene
@@ -19,14 +21,13 @@ from coop.scenario.scenario import Scenario
 from coop.simulation.lanes.group import lane_width
 from coop.simulation.lanes.shelves import why_singly
 from coop.simulation.simulator import Simulator
-from coop.simulation.together import Job, advance_together
+from coop.simulation.together import advance_together
 from coop.studies.rows.row import Changes, Row, failure, row_of
 from coop.studies.run import scene_to_check, simulate, status_of, summarise
 
 MOST_MODELS = 2  # that are kept
 CURVE_POINTS = 200
 
-T = TypeVar("T")
 Task = tuple[int, Changes]  # a point, with a number by which its row is known
 
 
@@ -45,7 +46,6 @@ class _Stock:
     model: Model
     latest: tuple[Scenario, Parameters]  # of the last point. Points that share a plant and a start are reset sooner
     idle: list[Simulator] = dataclasses.field(default_factory=list)
-    spares: list[Simulator] = dataclasses.field(default_factory=list)
 
     def simulator_for(self, scenario: Scenario) -> Simulator | None:
         """One that is ready to run the scenario. None unless that differs from the Model's only in its Parameters."""
@@ -62,18 +62,7 @@ class _Stock:
         return self.new_simulator(parameters, saving)
 
     def new_simulator(self, parameters: Parameters, saving: bool) -> Simulator:
-        simulator = Simulator(dataclasses.replace(self.model, parameters=parameters), saving=saving)
-        simulator.spares = self.spares
-        return simulator
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class _Point:
-    """One that is under way."""
-
-    index: int
-    scenario: Scenario
-    stock: _Stock
+        return Simulator(dataclasses.replace(self.model, parameters=parameters), saving=saving)
 
 
 class PointRunner:
@@ -94,46 +83,41 @@ class PointRunner:
     def run_all(self, tasks: Iterable[Task]) -> Iterator[tuple[int, Row]]:
         """Each point's number and row, in any order. Whatever goes wrong in a point becomes its row's reason."""
         if self.wanted.result:
-            for index, changes in tasks:
-                yield index, self._guarded(self._whole_result, changes)
-            return
-        points: dict[Job, _Point] = {}
-        refused: list[tuple[int, Row]] = []
+            rows = ((index, self._whole_result(changes)) for index, changes in tasks)
+        else:
+            rows = advance_together(itertools.starmap(self._run_point, tasks), self.width)
+        with contextlib.closing(rows):
+            while finished := self._next_of(rows):
+                yield finished
 
-        def jobs() -> Iterator[Job]:
-            for index, changes in tasks:
-                begun = self._guarded(self._begin, index, changes)
-                if isinstance(begun, dict):
-                    refused.append((index, begun))
-                    continue
-                job, points[job] = begun
-                yield job
+    def _next_of(self, rows: Iterator[tuple[int, Row]]) -> tuple[int, Row] | None:
+        with packed_meshes(self.base.origin.resources):
+            return next(rows, None)
 
-        with contextlib.closing(advance_together(jobs(), self.width)) as ended:
-            for job in ended:
-                point = points.pop(job)
-                row = self._guarded(self._row, job, point)
-                point.stock.idle.append(job.simulator)
-                while refused:
-                    yield refused.pop(0)
-                yield point.index, row
-        yield from refused
-
-    def _guarded(self, work: Callable[..., T], *arguments: Any) -> T | Row:
-        try:
-            with packed_meshes(self.base.origin.resources):
-                return work(*arguments)
-        except CoopError as error:
+    def _failure(self, error: Exception) -> Row:
+        if isinstance(error, CoopError):
             return failure(self.base.origin.localised(str(error)))
-        except Exception as error:
-            return failure(f"{type(error).__name__}: {error}")
+        return failure(f"{type(error).__name__}: {error}")
 
     def _whole_result(self, changes: Changes) -> Row:
-        result = simulate(self.base.replace(changes), progress=self._progress)
+        try:
+            result = simulate(self.base.replace(changes), progress=self._progress)
+        except Exception as error:
+            return self._failure(error)
         return {"status": result.summary.status, "result": result}
 
-    def _begin(self, index: int, changes: Changes) -> tuple[Job, _Point]:
-        scenario = self.base.replace(changes)
+    async def _run_point(self, index: int, changes: Changes) -> tuple[int, Row]:
+        try:
+            scenario = self.base.replace(changes)
+            with self._simulator_for(scenario) as simulator:
+                verdict = await judge(job_to_judge(simulator), with_response=self.wanted.curves)
+                return index, self._row(simulator, scenario, verdict)
+        except Exception as error:
+            return index, self._failure(error)
+
+    @contextlib.contextmanager
+    def _simulator_for(self, scenario: Scenario) -> Iterator[Simulator]:
+        """One that is ready to run it, and that later points may use if this one has not failed."""
         for stock in self._stocks:
             if simulator := stock.simulator_for(scenario):
                 break
@@ -143,7 +127,8 @@ class PointRunner:
             simulator = stock.new_simulator(model.parameters, _is_saved(scenario))
         others = (other for other in self._stocks if other is not stock)
         self._stocks = [stock, *others][:MOST_MODELS]
-        return job_to_judge(simulator), _Point(index, scenario, stock)
+        yield simulator
+        stock.idle.append(simulator)
 
     def _scene_of(self, simulator: Simulator, scenario: Scenario) -> CollisionScene | None:
         """Points that share a Model may still differ in the object's shape."""
@@ -153,10 +138,8 @@ class PointRunner:
             self._scene_key = key
         return self._scene
 
-    def _row(self, job: Job, point: _Point) -> Row:
-        simulator = job.simulator
-        scene = self._scene_of(simulator, point.scenario)
-        verdict = judge(job, with_response=self.wanted.curves)
+    def _row(self, simulator: Simulator, scenario: Scenario, verdict: Verdict) -> Row:
+        scene = self._scene_of(simulator, scenario)
         feasibility = _feasibility(simulator, status_of(verdict), scene)
         row = row_of(summarise(simulator, verdict, feasibility))
         caveats = list(scene.omissions) if scene else []

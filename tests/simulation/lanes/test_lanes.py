@@ -1,5 +1,7 @@
 """Runs in the lanes of traced code, against the same runs alone in the general kernel. They give the same bits."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,7 @@ from coop.kernel.integrate.passages import Passage
 from coop.model.model import build
 from coop.simulation.lanes import shelves
 from coop.simulation.simulator import Simulator
-from coop.simulation.together import Job, advance_together
+from coop.simulation.together import advance_together
 from coop.tracing.machine import OPTIMISATION
 from tests import traced
 from tests.support import random_team
@@ -88,7 +90,7 @@ def test_a_users_law_runs_in_lanes_whichever_way_its_parameters_take_it(carry):
 
 def test_a_group_that_is_abandoned_leaves_its_lanes_fit_for_the_next(carry):
     with traced.eagerly():
-        ended = advance_together((Job(Simulator(build(scenario))) for scenario in variants(carry)), 4)
+        ended = advance_together((traced.to_its_end(Simulator(build(scenario))) for scenario in variants(carry)), 4)
         next(ended)
         ended.close()
     assert_same(variants(carry))
@@ -124,9 +126,9 @@ def test_traced_code_is_kept_in_the_cache(carry, monkeypatch):
     shelves._build.cache_clear()
     monkeypatch.setattr(shelves, "trace_block", None)
     simulator = Simulator(build(scenario))
-    list(advance_together([Job(simulator)], 2))
+    list(advance_together([traced.to_its_end(simulator)], 2))
     simulator.reset()
-    list(advance_together([Job(simulator)], 2))
+    list(advance_together([traced.to_its_end(simulator)], 2))
     assert simulator.build.shelves(2)[Passage.EVALUATE].blocks
     np.testing.assert_equal([traced.outcome(simulator)], first)
 
@@ -152,3 +154,37 @@ def test_the_short_cut_for_gains_gives_the_same_scenario(carry):
         )
         assert (quick.to_dict(), quick.origin) == (usual.to_dict(), usual.origin)
         assert scenario.controller.kd == 10.0
+
+
+def traces_and_misfits(scenarios, width):
+    """The traces that these runs need, and the calls that then find no traced code when they are run again."""
+    with traced.eagerly(), mock.patch.object(shelves, "trace_block", wraps=shelves.trace_block) as trace_block:
+        first = traced.in_lanes(scenarios, width)
+        traces = trace_block.call_count
+        with mock.patch.object(shelves.Build, "restock", return_value=False) as restock:
+            again = traced.in_lanes(scenarios, width)
+    np.testing.assert_equal([first, again], 2 * [[traced.in_general(scenario) for scenario in scenarios]])
+    return traces, restock.call_count
+
+
+@pytest.mark.no_cover
+def test_runs_that_differ_in_a_zero_come_to_share_one_trace(carry):
+    base = carry.replace({"reference.offset": [0.01, 0, 0], "simulation.step": 1e-3, "duration": 0.02})
+    gains = [(0, 0), (0, 5), (-3, 5), (1, 0), (4, -1)] * 4
+    scenarios = [base.replace({"controller.kp": kp, "controller.kd": kd}) for kp, kd in gains]
+    traces, misfits = traces_and_misfits(scenarios, 4)
+    assert traces and not misfits
+
+
+@pytest.mark.no_cover
+def test_a_trace_that_a_fixed_number_rules_out_is_passed_over(carry):
+    base = carry.replace({"reference.offset": [0.01, 0, 0], "simulation.step": 1e-3, "duration": 0.02})
+    base = base.replace({"plant.slip_speed": 0.5})
+    rubbing, smooth = ([base.replace({"plant.coulomb_friction": friction})] * 4 for friction in (0.01, 0.0))
+    with traced.eagerly() as widths:
+        traced.in_lanes(rubbing, 2)
+        traced.in_lanes(smooth, 2)
+        widths.clear()
+        found = traced.in_lanes(smooth, 2)
+    assert widths == {2}
+    np.testing.assert_equal(found[0], traced.in_general(smooth[0]))
