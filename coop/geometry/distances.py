@@ -58,12 +58,27 @@ def separation(
     if not surfaces_meet(one, X, other, Y):
         if _encloses(one, X, other, Y) or _encloses(other, Y, one, X):
             return hulls
-        if below >= 0 and above < APART:  # only whether they meet was asked
-            return Separation(APART, hulls.normal)
-        return Separation(surface_distance(one, X, other, Y, hulls.distance), hulls.normal)
+        return Separation(_distance_apart(one, X, other, Y, hulls.distance, above, below), hulls.normal)
     if hulls.distance < -TOUCH and below <= 0 and _can_part(one, X, other, Y, 0.99 * TOUCH):
         return Separation(0.0, hulls.normal)
     return hulls
+
+
+def _distance_apart(
+    one: CollisionSolid, X: np.ndarray, other: CollisionSolid, Y: np.ndarray, least: float, above: float, below: float
+) -> float:
+    """Of two solids that do not meet, and whose hulls are `least` apart. The quick lower bounds are tried first."""
+    if above <= below:  # it is only asked whether they are nearer than that
+        if above < APART:
+            return APART
+        if not surfaces_meet(one, X, other, Y, above + APART):
+            return above + APART
+    elif one.is_mesh and other.is_mesh and above < math.inf:
+        placed = (one, X, other, Y) if one.radius < other.radius else (other, Y, one, X)
+        from_smaller_hull, _, _ = surface_separation(*placed)
+        if from_smaller_hull > max(above, 0.0):
+            return from_smaller_hull
+    return surface_distance(one, X, other, Y, least)
 
 
 def nearest_box(

@@ -22,7 +22,6 @@ RELATIVE_AGREEMENT = 0.01  # ... this share of a depth: how near the gap along i
 
 _NUDGES = NUDGE * np.kron([[0.80, 0.48, 0.36], [-0.36, 0.80, -0.48], [-0.48, 0.36, 0.80]], [[1], [-1]])
 _DISTANCE = coal.DistanceRequest()
-_COLLISION = coal.CollisionRequest()
 _hulls: weakref.WeakKeyDictionary[CollisionSolid, Any] = weakref.WeakKeyDictionary()
 _surfaces: weakref.WeakKeyDictionary[CollisionSolid, Any] = weakref.WeakKeyDictionary()
 
@@ -91,10 +90,14 @@ def surface_separation(
     return distance, normal, nearest_point(one, X, mesh, Y, normal)
 
 
-def surfaces_meet(one: CollisionSolid, X: np.ndarray, other: CollisionSolid, Y: np.ndarray) -> bool:
-    """Whether two solids meet, with a mesh taken as its triangles alone."""
+def surfaces_meet(
+    one: CollisionSolid, X: np.ndarray, other: CollisionSolid, Y: np.ndarray, margin: float = 0.0
+) -> bool:
+    """Whether two solids meet, or come within a margin in metres, with a mesh taken as its triangles alone."""
+    request = coal.CollisionRequest()
+    request.security_margin = margin
     result = coal.CollisionResult()
-    return bool(coal.collide(_surface(one), _transform(X), _surface(other), _transform(Y), _COLLISION, result))
+    return bool(coal.collide(_surface(one), _transform(X), _surface(other), _transform(Y), request, result))
 
 
 def surface_distance(one: CollisionSolid, X: np.ndarray, other: CollisionSolid, Y: np.ndarray, least: float) -> float:

@@ -1,14 +1,19 @@
 """Rooms and finely round meshes, in whole runs."""
 
+import itertools
+
 import numpy as np
 import pytest
 import trimesh
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 import coop
 from coop.geometry import distances
+from coop.geometry.distances import separation
 from coop.geometry.polyhedra import MOST_VERTICES, hull, is_convex
-from coop.geometry.shapes import Shape
+from coop.geometry.shapes import Shape, placement, transformed
+from coop.geometry.solids import MeshSolid
 from coop.geometry.surfaces import Interior
 from tests.analysis.feasibility.test_collisions import failed, gliding
 from tests.support import ROOT
@@ -129,3 +134,20 @@ def test_an_object_lands_on_a_finely_round_drum():
         "simulation": {"judge": False},
     }
     assert coop.simulate(coop.load_scenario(scenario)).object_position[-1] == pytest.approx([2, 0, 0.55], abs=1e-3)
+
+
+def test_the_quick_answers_for_two_meshes_are_lower_bounds_on_the_right_side():
+    """Two rings, whose hulls say little. Linked or not, their distance is that of their circles less the tubes."""
+    ring = MeshSolid(trimesh.creation.torus(0.3, 0.03).triangles)
+    random = np.random.default_rng(0)
+    circle = 0.3 * np.array([[np.cos(angle), np.sin(angle), 0] for angle in np.linspace(0, 2 * np.pi, 400)])
+    for _ in range(40):
+        X = placement(random.uniform(-0.4, 0.4, 3), random.uniform(-3, 3, 3))
+        exact = separation(ring, X, ring, np.eye(4)).distance
+        if exact <= 0:
+            continue
+        assert exact == pytest.approx(cdist(transformed(X, circle), circle).min() - 0.06, abs=5e-3)
+        for above, below in itertools.product([0.5 * exact, 0.98 * exact, 1.02 * exact], [-np.inf, np.inf]):
+            quick = separation(ring, X, ring, np.eye(4), above, min(above, below)).distance
+            assert quick <= exact + 1e-6
+            assert (quick > above) == (exact > above)

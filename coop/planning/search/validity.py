@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from coop.geometry.box_unions import BoxUnion
 from coop.geometry.distances import separation
 from coop.geometry.solids import TOUCH, MeshSolid
 from coop.model.contact.collision_scene import CollisionScene
@@ -26,6 +27,7 @@ EASING = 0.1  # m of clearance that must be gained for each metre from a start o
 GRACE = 0.05  # m, but for the first so many, in which it may slide off a ledge
 ROUNDING = 1e-4  # m by which a gap that is to be kept may shrink
 LOOK = 0.2  # m beyond the clearance, within which distances are exact
+MESH_LOOK = 0.02  # m, in its place for a mesh: further off, the distance of its hull will do
 JOINT_STEP = 0.12  # rad or m between two samples of a motion
 SAME_LOAD = 0.02  # rad or m: postures that agree so well are taken to need the same strength
 FINEST = 1e-3  # of the first samples' spacing: a joint that steps further over so little has jumped
@@ -108,7 +110,10 @@ class ValidityChecker:
         self.margins[~(self.moving[first] | self.moving[second])] = -math.inf
         self.swept &= self.checked
         is_mesh = np.array([isinstance(piece.solid, MeshSolid) for piece in scene.pieces])
-        self._work = np.where(is_mesh[first] | is_mesh[second], MESH_WORK, DISTANCE_WORK).tolist()
+        is_map = np.array([isinstance(piece.solid, BoxUnion) for piece in scene.pieces])
+        has_mesh = is_mesh[first] | is_mesh[second]
+        self._work = np.where(has_mesh, MESH_WORK, DISTANCE_WORK).tolist()
+        self._look = np.where(has_mesh & ~is_map[second], MESH_LOOK, LOOK)
 
     @property
     def checked(self) -> np.ndarray:
@@ -201,8 +206,8 @@ class ValidityChecker:
                 gain = EASING * np.maximum(self._travel(relief.poses, poses) - GRACE, 0.0)
             margins = np.minimum(margins, relief.gaps + gain)
         gaps = pairs.bounds(poses)
-        exact = margins + LOOK * self.swept
-        near = np.flatnonzero(gaps < exact)
+        exact = margins + self._look * self.swept
+        near = np.flatnonzero(gaps < margins + LOOK * self.swept)
         for pair in near[gaps[near].argsort()].tolist():
             self.budget.spend(self._work[pair])
             gaps[pair] = pairs.distance(pair, poses, exact[pair], margins[pair])
