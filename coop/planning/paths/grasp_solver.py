@@ -25,7 +25,9 @@ PROGRESS = 0.8  # a step makes progress if it leaves less than this share of the
 MOST_STALLS = 4  # steps in a row without progress
 DAMPING = 0.01  # Levenberg-Marquardt's, as a multiple of the square of the gap
 LEAST_DAMPING = 1e-13
+MOST_ACTIVE_SETS = 6  # that are tried for one step
 
+Range = tuple[np.ndarray, np.ndarray]  # the least and the most of each coordinate
 Targets = list[tuple[np.ndarray, np.ndarray]]  # each grasp frame's position, and the inverse of its rotation
 
 
@@ -107,22 +109,32 @@ class GraspSolver:
         q = (self.start + self.self_motions @ lean if known is None else known) + self._swivel * turn
         q[: len(base)] = base
         targets = [(position + R @ grasp.position, (R @ grasp.rotation).T) for grasp in self.grasps]
-        weights = self._weights
-        for spare in range(self.self_motions.shape[1], -1, -1):  # a joint that passes its limit is held there
-            if targets:
-                q = self._solve(q, targets, weights)
-            outside = (q < self._lower - 1e-9) | (q > self._upper + 1e-9)
-            if not (spare or self.wary):
-                outside &= (q < self.robot.lower) | (q > self.robot.upper)
-            if not outside.any():
-                if hold and weights is self._weights and not weights[: len(base)].any():
-                    self._remember(hold, q - self._swivel * turn)
+        if targets:
+            solved = self._solve(q, targets)
+            if solved is None:
+                raise Blocked(f"{self.robot.name} cannot reach its grasp", [self._index])
+            q = solved
+        outside = (q < self._lower - 1e-9) | (q > self._upper + 1e-9)
+        if outside.any():
+            return self._within_range(q, targets, int(outside.argmax()))
+        if hold and not self._weights[: len(base)].any():
+            self._remember(hold, q - self._swivel * turn)
+        return q
+
+    def _within_range(self, q: np.ndarray, targets: Targets, culprit: int) -> np.ndarray:
+        """For joints that hold the object, but of which some pass their limits. Spare joints make up for those."""
+        ranges = [(self._lower, self._upper)]
+        if not self.wary:
+            ranges.append((np.minimum(self._lower, self.robot.lower), np.maximum(self._upper, self.robot.upper)))
+        for lower, upper in ranges:
+            if (lower <= q).all() and (q <= upper).all():
                 return q
-            q = q.clip(self._lower, self._upper)
-            weights = weights * ~outside
-        raise Blocked(
-            f"{self.robot.name}/{self.robot.names[outside.argmax()]} is at the end of its range", [self._index]
-        )
+            if (
+                self.self_motions.size
+                and (found := self._solve(q.clip(lower, upper), targets, (lower, upper))) is not None
+            ):
+                return found
+        raise Blocked(f"{self.robot.name}/{self.robot.names[culprit]} is at the end of its range", [self._index])
 
     def _remember(self, hold: Hashable, q: np.ndarray) -> None:
         if len(self._known) == MOST_KNOWN:
@@ -159,7 +171,8 @@ class GraspSolver:
             return True
         return own < self._least_singular_value and self.robot.conditioning(q) < self._least_singular_value
 
-    def _solve(self, q: np.ndarray, targets: Targets, weights: np.ndarray) -> np.ndarray:
+    def _solve(self, q: np.ndarray, targets: Targets, within: Range | None = None) -> np.ndarray | None:
+        """None if it cannot reach."""
         J = None
         least = math.inf
         stalls = 0
@@ -176,11 +189,38 @@ class GraspSolver:
             else:
                 stalls += 1
             J = self._jacobian(q)
-            gram = J * weights @ J.T
-            gram.flat[:: len(J) + 1] += DAMPING * square + LEAST_DAMPING  # its diagonal
-            step = weights * (np.linalg.solve(gram, miss) @ J)
-            q = q - step / math.sqrt(1 + step @ step / LONGEST_STEP**2)
-        raise Blocked(f"{self.robot.name} cannot reach its grasp", [self._index])
+            damping = DAMPING * square + LEAST_DAMPING
+            if within is None:
+                step = self._weights * (_multipliers(J, self._weights, -miss, damping) @ J)
+            else:
+                step = _bounded_step(J, self._weights, -miss, damping, (within[0] - q, within[1] - q))
+            q = q + step / math.sqrt(1 + step @ step / LONGEST_STEP**2)
+        return None
+
+
+def _multipliers(J: np.ndarray, weights: np.ndarray, wanted: np.ndarray, damping: float) -> np.ndarray:
+    """μ, for which W Jᵀ μ is the damped least-squares step that moves the tools as `wanted`."""
+    gram = J * weights @ J.T
+    gram.flat[:: len(J) + 1] += damping  # its diagonal
+    return np.linalg.solve(gram, wanted)
+
+
+def _bounded_step(J: np.ndarray, weights: np.ndarray, wanted: np.ndarray, damping: float, bounds: Range) -> np.ndarray:
+    """That step within bounds, by an active set.
+
+    A joint is held at its bound only while it presses on it. So the step is continuous in all that is given, and the
+    joints do not jump as one of them reaches the end of its range.
+    """
+    step = np.zeros(len(weights))
+    held = np.zeros(len(weights), bool)
+    for _ in range(MOST_ACTIVE_SETS):
+        free_step = weights * (_multipliers(J, weights * ~held, wanted - J @ (step * held), damping) @ J)
+        step = free_step.clip(*bounds)
+        pressing = step != free_step
+        if (pressing == held).all():
+            break
+        held = pressing
+    return step
 
 
 def _swivel(jacobians: list[np.ndarray]) -> tuple[np.ndarray, bool]:
