@@ -1,18 +1,21 @@
 """The choice of each robot's stance: the branch of its inverse kinematics, and the place of its base, as it holds the
 object at the start. A robot that stands in the way of the job goes on to its next best stance."""
 
+import cmath
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pinocchio as pin
 
 from coop.geometry.shapes import placement
 from coop.model.assembly.assemble import UNMOVED, grasp_problem, writes_joints
+from coop.model.assembly.inverse_kinematics import InverseKinematics
 from coop.model.assembly.start_search import FLAW_COST, StartSearch
 from coop.model.assembly.surroundings import StartSurroundings
+from coop.model.motion.reaching import outward
 from coop.model.team import Team
 from coop.model.world.shapes import object_shape
 from coop.planning.budget import WorkBudget
@@ -26,6 +29,9 @@ WITHIN_REACH = 3.0  # m: if that is so near to the stance that was assembled
 DISTINCT = 0.6  # m or rad, in some coordinate
 MOST_STANCES = 24  # for each robot
 ELBOW_DOWN_COST = 0.4  # for each metre by which the arm's joints are lower, on average
+SWING_COST = 0.1  # for each square radian by which a base stands aside from behind its grasp,
+FACING_COST = 0.03  # and by which it is turned from there
+UPRIGHT_FACE = 0.5  # the least level part of such a face's normal
 GUESS_WORK = 3
 TEAM_WORK = 100  # of setting up a team with one stance for each robot
 STRICT_SHARE = 0.3  # of the budget, for finding stances with which the job is simple
@@ -33,14 +39,35 @@ STRICT_SHARE = 0.3  # of the budget, for finding stances with which the job is s
 T = TypeVar("T")
 
 
+class _Ray(NamedTuple):
+    """In the plane, as complex numbers."""
+
+    origin: complex
+    direction: complex
+
+
 class _StanceSearch(StartSearch):
-    """It also prefers an arm that is bent upwards, which passes over a table and its own base."""
+    """It also prefers an arm that is bent upwards, which passes over a table and its own base; and a base that stands
+    squarely `behind` its grasp, so that the team is narrow and the base can swing either way."""
+
+    def __init__(self, problem: InverseKinematics, surroundings: StartSurroundings, behind: _Ray | None) -> None:
+        super().__init__(problem, surroundings)
+        self._behind = behind
 
     def cost(self, q: np.ndarray, to_beat: float) -> float:
         turns_alone = q * ~self.robot.sliding  # or a lifting torso would be sent to its top
         heights = self.surroundings.collision_model.joint_poses(turns_alone)[self.robot.base_frame[0] + 1 :, 2, 3]
         sag = -ELBOW_DOWN_COST * float(heights.mean()) if len(heights) else 0.0
-        return sag + super().cost(q, to_beat - sag)
+        own = sag + self._askew(q)
+        return own + super().cost(q, to_beat - own)
+
+    def _askew(self, q: np.ndarray) -> float:
+        if self._behind is None:
+            return 0.0
+        grip, out = self._behind
+        swing = cmath.phase((complex(*q[:2]) - grip) / out)
+        turn = cmath.phase(-cmath.exp(1j * q[2]) / out)
+        return SWING_COST * swing**2 + FACING_COST * turn**2
 
 
 class _Stances:
@@ -131,7 +158,18 @@ class _Stances:
         X_WO = placement(object_origin(team), cargo.rpy)
         shape = object_shape(cargo)
         surroundings = StartSurroundings(self._robot, (shape, X_WO) if shape else None, [], team.obstacles)
-        return _StanceSearch(grasp_problem(self._robot, pin.SE3(X_WO)), surroundings)
+        return _StanceSearch(grasp_problem(self._robot, pin.SE3(X_WO)), surroundings, self._behind_grasp())
+
+    def _behind_grasp(self) -> _Ray | None:
+        """Out of the face that it holds, or if that is level, away from the object's centre. None for a lone robot."""
+        team = self._team
+        if not self._robot.mobile or len(team.robots) == 1:
+            return None
+        R = team.start.rotation
+        lever = complex(*(R[:2] @ np.mean([grasp.position for grasp in self._grasps], axis=0)))
+        normal = complex(*(R[:2] @ np.mean([outward(team, grasp) for grasp in self._grasps], axis=0)))
+        out = normal if abs(normal) > UPRIGHT_FACE else lever
+        return _Ray(complex(*team.start.position[:2]) + lever, out) if out else None
 
     def _ranked(self, search: StartSearch, count: int, base: np.ndarray | None = None) -> list[np.ndarray]:
         """The solutions without a flaw, from so many guesses. With a `base`, that is held."""

@@ -64,7 +64,7 @@ class _PreparedJob:
             _check_resting(loaded, start, RESTING, "the start", "time")
         if strict:
             _check_not_cramped(loaded, start, model.team is team)
-        self._letting_go = with_open_hands(loaded, request.leaving)
+        self._letting_go = with_open_hands(loaded, request.leaving) if request.leaving else None
 
         self._carry = None
         if team.scenario.goal:
@@ -81,8 +81,10 @@ class _PreparedJob:
             self.approach = ApproachPlanner(with_open_hands(loaded, request.taking), request, strict)
 
     def _retreat(self, held: Configuration) -> list[PathPiece]:
+        if self._letting_go is None:
+            return []
         distances = {k: self._request.specs[k].retreat for k in self._request.leaving}
-        return backing_off(self._letting_go, held, distances, "retreat") if distances else []
+        return backing_off(self._letting_go, held, distances, "retreat")
 
     def parts(self) -> dict[str, list[Segment]]:
         """This searches. It raises NoPlan."""

@@ -1,11 +1,12 @@
 """A narrow posture, in which a team passes doors: its bases in line with the load, say, or a robot's arm folded."""
 
+import contextlib
 import math
 
 import numpy as np
 
 from coop.planning.failure import Blocked
-from coop.planning.paths.coordinates import YAW
+from coop.planning.paths.coordinates import YAW, with_posture_of
 from coop.planning.paths.driving import line
 from coop.planning.paths.formation import Formation
 from coop.planning.paths.path import PathPiece
@@ -13,6 +14,7 @@ from coop.planning.search.passages import QUARTER_TURN, narrowest_way
 from coop.planning.search.space import DEGREES, SearchSpace, extents
 
 TRIES = 500
+DETOUR_TRIES = 60  # for a posture between two others
 OUTLINE_WORK = 1.0
 LARGEST_CHANGE = 0.5  # of a coordinate's range. Changes are drawn down to a twentieth of that
 MOST_CHANGED = 3  # coordinates at once
@@ -30,6 +32,29 @@ def changes_posture(space: SearchSpace, a: np.ndarray, b: np.ndarray) -> None:
     curve = line(a, b, 1.0)
     piece = PathPiece(lambda u: space.coordinates.configuration(curve(u)), np.linspace(0, 1, FEWEST_SAMPLES))
     space.checker.in_the_open().motion(piece)
+
+
+def posture_between(space: SearchSpace, a: np.ndarray, b: np.ndarray, random: np.random.Generator) -> np.ndarray | None:
+    """One by way of which a's posture changes to b's, as a tucked arm must be lifted before it unfolds.
+
+    None if it can change straight, or if none is found.
+    """
+    b = with_posture_of(b, a)
+    with contextlib.suppress(Blocked):
+        changes_posture(space, a, b)
+        return None
+    free = space.coordinates.freedoms()[-1].coordinates
+    low, high = space.coordinates.limits(np.array([a, b]))
+    for attempt in range(DETOUR_TRIES):
+        x = a + random.random() * (b - a)
+        size = LARGEST_CHANGE * (attempt + 1) / DETOUR_TRIES
+        x[free] = (x + size * (high - low) * random.uniform(-1, 1, len(x))).clip(low, high)[free]
+        with contextlib.suppress(Blocked):
+            space.checker.in_the_open().pose(space.coordinates.configuration(x))
+            changes_posture(space, a, x)
+            changes_posture(space, x, b)
+            return x
+    return None
 
 
 def narrow_posture(space: SearchSpace, x: np.ndarray, random: np.random.Generator) -> np.ndarray | None:

@@ -9,7 +9,7 @@ import numpy as np
 from coop.planning.paths.coordinates import PLANAR, POSE_SIZE, TILTS, with_posture_of
 from coop.planning.search.gaps import Gaps, find_gaps
 from coop.planning.search.guide import SiteFromAbove, SiteGuide
-from coop.planning.search.narrowing import narrow_posture
+from coop.planning.search.narrowing import narrow_posture, posture_between
 from coop.planning.search.passages import Passages, narrowest_way
 from coop.planning.search.sample_boxes import CoordinateBox, GuidedBox, SampleBox
 from coop.planning.search.space import SearchSpace, States, extents
@@ -51,6 +51,8 @@ def stages(space: SearchSpace, start: np.ndarray, goals: States, random: np.rand
         gaps = find_gaps(space.checker.scene, 2 * space.radius + ROOMY)
     postures = [start]
     if space.distance(start, with_posture_of(goals[0], start)) > SAME_POSTURE:
+        if (between := posture_between(space, start, goals[0], random)) is not None:
+            postures.append(between)
         postures.append(goals[0])
 
     if coordinates.roams:
@@ -72,7 +74,7 @@ def stages(space: SearchSpace, start: np.ndarray, goals: States, random: np.rand
 
 def _of_distinct_tilts(postures: States) -> States:
     tilts = [x[list(TILTS)] for x in postures]
-    return postures if math.dist(tilts[0], tilts[-1]) > OTHER_TILT else postures[:1]
+    return [postures[0], postures[-1]] if math.dist(tilts[0], tilts[-1]) > OTHER_TILT else postures[:1]
 
 
 def _layers(space: SearchSpace, gaps: Gaps, postures: States) -> list[Layer]:
