@@ -1,5 +1,6 @@
 """The carry to a `[goal]`: off the support, through each `goal.via`, and onto the goal."""
 
+import cmath
 import contextlib
 import itertools
 import math
@@ -18,10 +19,10 @@ from coop.planning.paths.coordinates import YAW, with_posture_of
 from coop.planning.paths.formation import Formation
 from coop.planning.paths.path import Configuration, PathPiece
 from coop.planning.search.narrowing import narrow_posture
-from coop.planning.search.route import Route, find_route
+from coop.planning.search.route import Route, find_route, without_stops
 from coop.planning.search.space import SearchSpace
 from coop.planning.search.validity import ValidityChecker
-from coop.planning.search.ways_out import WayOut
+from coop.planning.search.ways_out import TOUCHING, WayOut
 from coop.scenario.reference import ViaSpec
 
 SMOOTHING = 4000  # work, for each stretch
@@ -96,6 +97,10 @@ class CarryPlanner:
         routes.append(self._route(origin, self._at_goal, "the goal", self._afterwards))
         last = routes[-1].destination
         self.notes += _tight_ends(self._space.checker, {"the goal": self._formation.configuration(last.state)})
+        if self._vias:
+            passable = [not self._is_in_contact(route.destination.state) for route in routes]
+            with self._space.checker.budget.not_counted():
+                routes = without_stops(self._space, routes, passable)
         self._formation.relaxed()
 
         parts: dict[str, list[PathPiece]] = {"lift": [], "carry": [], "set down": []}
@@ -114,6 +119,11 @@ class CarryPlanner:
             parts["carry"] += travel
             parts["set down" if is_last else "carry"] += entering
         return parts
+
+    def _is_in_contact(self, x: np.ndarray) -> bool:
+        checker = self._space.checker
+        gaps = checker.gaps(self._formation.configuration(x), among=checker.with_object)
+        return bool(gaps.min(initial=math.inf) < TOUCHING)
 
     def _route(self, origin: WayOut, ways: Iterable[WayOut], place: str, afterwards: Afterwards | None) -> Route:
         destinations = (wound for way in ways for wound in _windings(way, origin.state[YAW]))
@@ -159,12 +169,23 @@ class CarryPlanner:
                 yield with_posture_of(narrow, before)
 
         for posture in postures():
-            turned = [posture + yaw * (np.arange(len(posture)) == YAW) for yaw in YAWS]
+            yaws = self._onward_turn(k, posture) + YAWS
+            turned = [posture + yaw * (np.arange(len(posture)) == YAW) for yaw in yaws]
             states = (formation.placed(x, pose_of(x).position) for x in turned)
             free = [x for x in states if space.is_free(x) and self._is_strong(x)]
             if free:
                 return [WayOut(formation, x) for x in free[: 2 * MOST_ARRIVALS]]
         return _begun(self._arrivals.at(pose_of(before), _via_name(k)))
+
+    def _onward_turn(self, k: int, before: np.ndarray) -> float:
+        """What heads a base that leads the way that it goes past via k, forwards or in reverse. Else zero."""
+        formation = self._formation
+        if formation.leader is None:
+            return 0.0
+        following = self._vias[k + 1].position if k + 1 < len(self._vias) else self._goal.position
+        places = [complex(*place[:2]) for place in (formation.position(before), self._vias[k].position, following)]
+        midway = sum(cmath.exp(1j * cmath.phase(b - a)) for a, b in itertools.pairwise(places))
+        return math.remainder(cmath.phase(midway) - formation.headings(before)[0], math.pi)
 
     def _is_strong(self, x: np.ndarray) -> bool:
         try:

@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 import pytest
+from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation
 
 import coop
@@ -103,7 +104,8 @@ def test_the_object_rests_is_lifted_passes_its_via_and_is_set_down_softly(whole)
     position = whole.result.object_position
     assert np.abs(position[during(whole, "approach")] - [0, 0, 0.81]).max() < 1e-4
     assert np.abs(position[during(whole, "lift"), :2]).max() < 1e-4
-    assert np.linalg.norm(position - VIA, axis=1).min() < 1e-3
+    between_samples = make_interp_spline(whole.result.t, position)(np.arange(0, whole.duration, 1e-3))
+    assert np.linalg.norm(between_samples - VIA, axis=1).min() < 1e-3
     assert position[-1] == pytest.approx(GOAL, abs=1e-3)
     assert np.abs(np.gradient(position[:, 2], whole.result.t)[during(whole, "set down")]).max() < 0.3
     assert any("plant.contact is switched on" in note for note in whole.notes)
