@@ -10,9 +10,8 @@ import typer
 
 from coop import folders
 from coop.cli import options
-from coop.cli.commands.run import save_run
-from coop.cli.printing import print_json, print_text, print_where
-from coop.cli.progress import answering_first
+from coop.cli.printing import print_text
+from coop.cli.run_output import write_and_print
 from coop.errors import ControllerError, InputError
 
 SPEED = "Simulated seconds for each second of the wall clock; inf is as fast as it can."
@@ -33,7 +32,6 @@ def ros(
     as_json: options.Json = False,
 ) -> None:
     """Run the plant as a ROS 2 node, for a controller of your own. At the end, or at Ctrl-C, write its result."""
-    from coop.cli.run_summary import print_summary
     from coop.ros.environment import check_ros_is_installed
     from coop.ros.plant import DrivenPlant
 
@@ -48,28 +46,16 @@ def ros(
 
     plant = DrivenPlant(loaded)
     failure = None
-    page = None
-    with contextlib.ExitStack() as writing:
-        with _stopping_on_signals() as stop:
-            try:
-                result = serve(plant, NodeOptions(speed, wait, lockstep, unstamped), stop)
-            except ControllerError as error:
-                result = error.result
-                failure = error
-            if result is None:
-                print_text("Interrupted before the first step, so there is no result.", stderr=True)
-                raise typer.Exit(128 + signal.SIGINT)
-            writing.enter_context(folders.held(folder, folders.RUN))
-            save_run(result, folder, csv=False)
-        with answering_first(None if as_json else lambda: print_summary(result, verbose)):
-            if not no_report:
-                from coop.views.report import write_report
-
-                page = write_report(result, folder)[-1]
-    if as_json:
-        print_json(result.summary.to_dict())
-    else:
-        print_where(f"Results are in {folder}", page)
+    with _stopping_on_signals() as stop:
+        try:
+            result = serve(plant, NodeOptions(speed, wait, lockstep, unstamped), stop)
+        except ControllerError as error:
+            result = error.result
+            failure = error
+        if result is None:
+            print_text("Interrupted before the first step, so there is no result.", stderr=True)
+            raise typer.Exit(128 + signal.SIGINT)
+        write_and_print(result, folder, no_report=no_report, verbose=verbose, as_json=as_json)
     if failure:
         raise failure
 

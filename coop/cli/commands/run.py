@@ -1,7 +1,6 @@
 """coop run"""
 
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,8 +8,9 @@ import typer
 from coop import folders
 from coop.cli import options
 from coop.cli.commands.view import show
-from coop.cli.printing import print_json, print_text, print_where
-from coop.cli.progress import ProgressDisplay, answering_first, working
+from coop.cli.printing import print_text
+from coop.cli.progress import ProgressDisplay, working
+from coop.cli.run_output import SIGNALS, write_and_print
 from coop.errors import ControllerError
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from coop.scenario.scenario import Scenario
     from coop.summary import Summary
 
-SIGNALS = "signals.csv"
 STRICT = "Exit 1 unless the run is stable, on target and feasible."
 
 
@@ -36,22 +35,10 @@ def run(
     """Simulate a scenario, and write its result, plots and animation."""
     loaded = options.load(scenario, changes)
     folder = options.output_folder(out, scenario, "", folders.RUN, [SIGNALS] if csv else [])
-    page = None
     with working("Simulating") as progress:
         result, failure = _simulate(loaded, progress)
-    with folders.held(folder, folders.RUN):
-        save_run(result, folder, csv)
-        with answering_first(None if as_json else lambda: _print_summary(result, verbose)):
-            if not no_report:
-                from coop.views.report import write_report
-
-                page = write_report(result, folder)[-1]
-    if as_json:
-        print_json(result.summary.to_dict())
-    else:
-        print_where(f"Results are in {folder}", page)
+    write_and_print(result, folder, no_report=no_report, verbose=verbose, as_json=as_json, csv=csv)
     if failure:
-        sys.stdout.flush()
         print_text(f"error: {failure}", stderr=True)
     if view:
         show(result)
@@ -71,22 +58,6 @@ def _simulate(scenario: "Scenario", progress: ProgressDisplay) -> tuple["Result"
         if error.result is None:
             raise
         return error.result, error
-
-
-def save_run(result: "Result", folder: Path, csv: bool) -> None:
-    """A folder that had an earlier run's CSV gets this run's."""
-    had_csv = folders.is_ours(folder / SIGNALS)
-    result.save(folder)
-    if csv or had_csv:
-        from coop.views.signals import write_csv
-
-        write_csv(result, folder / SIGNALS)
-
-
-def _print_summary(result: "Result", verbose: bool) -> None:
-    from coop.cli.run_summary import print_summary
-
-    print_summary(result, verbose)
 
 
 def _exit_unless_sound(summary: "Summary") -> None:
