@@ -15,6 +15,8 @@ from coop.kernel.constants import INSTANT
 from coop.model.parameters.drives import SERVO_FREQUENCY
 from coop.robot.robot import RobotModel
 from coop.ros.trajectory import JointMotion, Waypoint, checked_numbers, joint_motion, read_waypoints
+from coop.ros.twist_follower import TwistFollower
+from coop.ros.twist_stream import TwistRamp, TwistStream
 
 TIMEOUT = 0.5  # s: an older velocity or torque is stale. It is diff_drive_controller's default
 USUAL_BRAKING = 1.0  # m/s² or rad/s²: of a base that has no limit
@@ -67,6 +69,10 @@ class ArmDriver(Driver):
     def desired(self, t: float) -> np.ndarray:
         return self._motion.at(t) if self.direct is None else self.measured()
 
+    def is_on_trajectory(self, t: float) -> bool:
+        spline = self._motion.spline
+        return self.direct is None and spline is not None and t < spline.x[-1]
+
     def stop(self) -> None:
         """At once, to the nearest place at which a critically damped servo need not back up."""
         q, v, _ = self.measured()
@@ -76,73 +82,75 @@ class ArmDriver(Driver):
 
 
 class BaseDriver(Driver):
-    """It integrates the commanded twist into a desired pose, in the odometry's frame."""
+    """It ramps its twist to the commanded one within the base's acceleration limits, as diff_drive_controller does.
 
-    def __init__(self, namespace: str, robot: RobotModel, coordinates: np.ndarray, s: Observation) -> None:
+    That twist is integrated into a desired pose, in the odometry's frame.
+    """
+
+    def __init__(
+        self, namespace: str, robot: RobotModel, coordinates: np.ndarray, s: Observation, period: float
+    ) -> None:
         super().__init__(namespace, robot.names[:3], coordinates, s)
         self.wheeled = robot.wheeled
         self._limits = robot.base.limits
+        self._period = period
         self._pose = self.measured()[0]
-        self._twist = np.zeros(3)  # ahead, to the left, and about z
-        self._braking = np.zeros(3)  # its rate, until `_rests_at`
-        self._rests_at = math.inf
+        self._stream = TwistStream()
+        self.follower = TwistFollower(robot, period)
 
-    def take_twist(self, twist: Sequence[float], stamp: float, t: float) -> None:
-        """In the base's own frame. A differential base ignores the sideways part."""
+    def take_twist(self, twist: Sequence[float], stamp: float, arrival: float) -> None:
+        """In the base's own frame. A differential base ignores the sideways part.
+
+        Its `arrival` may lie between two ticks. At 3 m/s, a stream that is taken to be 1 ms late lags by 3 mm.
+        """
         checked = checked_numbers(twist, TWIST_NAMES, "the twist")
-        if t - stamp >= TIMEOUT:
-            raise InputError(f"it is stale: its stamp is {t - stamp:.3g} s old, and the limit is {TIMEOUT:g} s")
+        if arrival - stamp >= TIMEOUT:
+            raise InputError(f"it is stale: its stamp is {arrival - stamp:.3g} s old, and the limit is {TIMEOUT:g} s")
         self._take_over()
         if self.wheeled:
             checked[1] = 0.0
-        self._twist = checked
-        self._braking = np.zeros(3)
-        self._rests_at = math.inf
-        self.stale_at = min(stamp, t) + TIMEOUT if checked.any() else math.inf
+        self.follower.asked = self._stream.take(checked, arrival)
+        self.stale_at = min(stamp, arrival) + TIMEOUT if checked.any() else math.inf
 
     def _take_over(self) -> None:
         """From direct commands, at the base's present motion."""
         if self.direct is not None:
             self._pose, velocity, _ = self.measured()
-            self._twist = turned(velocity, -self._pose[2])
+            self.follower.twist = turned(velocity, -self._pose[2])
             self.direct = None
 
     def braking_time(self) -> float:
         """In which it can stop within its limits."""
-        velocity = self._twist if self.direct is None else self.measured()[1]
+        velocity = self.follower.twist if self.direct is None else self.measured()[1]
         linear = math.hypot(*velocity[:2]) / _braking_rate(self._limits.acceleration)
         angular = abs(velocity[2]) / _braking_rate(self._limits.yaw_acceleration)
         return max(linear, angular)
 
     def stop(self, t: float, braking_time: float) -> None:
         self._take_over()
-        self._braking = -self._twist / max(braking_time, INSTANT)
-        self._rests_at = t + braking_time
+        rests_at = t + braking_time
+        braking = -self.follower.twist / max(braking_time, INSTANT)
+        self.follower.asked = TwistRamp(np.zeros(3), braking, at=rests_at, end=rests_at)
         self.stale_at = math.inf
 
     def desired(self, t: float) -> np.ndarray:
         measured = self.measured()
         if self.direct is not None:
             return measured
-        if t >= self._rests_at - INSTANT:
-            self._twist = np.zeros(3)
-            self._braking = np.zeros(3)
         pose = measured[0]
         lead = turned(self._pose - pose, -pose[2]).clip(-LONGEST_LEAD, LONGEST_LEAD)
         if self.wheeled:  # its wheels cannot mend a sideways error
             lead[1] = 0.0
         self._pose = pose + turned(lead, pose[2])
 
+        acceleration = self.follower.begin_period(t)
         yaw = pose[2] if self.wheeled else self._pose[2]
-        velocity = turned(self._twist, yaw)
-        centripetal = velocity[2] * np.array([-velocity[1], velocity[0], 0.0])
-        return np.array([self._pose, velocity, centripetal + turned(self._braking, yaw)])
+        return np.array([self._pose, turned(self.follower.twist, yaw), turned(acceleration, yaw)])
 
-    def advance(self, period: float) -> None:
-        """By the midpoint rule."""
-        twist = self._twist + self._braking * period / 2
-        self._pose = self._pose + period * turned(twist, self._pose[2] + twist[2] * period / 2)
-        self._twist = self._twist + self._braking * period
+    def advance(self) -> None:
+        """Through the period that `desired` began, by the midpoint rule."""
+        step = self.follower.end_period() * self._period
+        self._pose = self._pose + turned(step, self._pose[2] + step[2] / 2)
 
 
 def _braking_rate(limit: float) -> float:

@@ -13,11 +13,14 @@ from coop.model.team import Team
 from coop.reference.paths import Spline
 from coop.reference.planned_motion import PlannedMotion, hermite
 from coop.result import Result
+from coop.ros.trajectory import interpolation
 
 STEP = 0.01  # s
 AT_REST = 1e-3  # m/s or rad/s: a slower end is only set to zero
 BRAKED_PART = 0.5  # s: of a motion that ends moving. It takes twice as long in the bag
 ROUNDING = 1e-6  # of a count of steps
+MOST_POINTS = 1000  # of a trajectory that is kept whole: 170 kB for six joints
+THINNING_ERRORS = (1e-6, 1e-4, 1e-2)  # of a thinned trajectory's positions, velocities and accelerations, in rad and s
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +95,27 @@ def _slowed(t: np.ndarray, end: float, braked: float) -> np.ndarray:
     u = ((t - onset) / span).clip(0, 1)
     s = t.clip(max=onset) + span * (u - u**3 + u**4 / 2)
     return np.array([s, 1 - 3 * u**2 + 2 * u**3, 6 * u * (u - 1) / span])
+
+
+def needed_points(t: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """The numbers of those points of a long trajectory from which a controller interpolates the rest.
+
+    DDS drops parts of a message that overflows its buffers, and sends them again seconds later. That arm would start
+    as much later than the others.
+    """
+    if len(t) <= MOST_POINTS:
+        return np.arange(len(t))
+    given = np.full((3, *states.shape[1:]), np.nan)
+    given[: len(states)] = states
+    kept = np.array([0, len(t) - 1])
+    while True:
+        spline = interpolation(t[kept], given[:, kept])
+        errors = [np.abs(spline(t, order) - values) / THINNING_ERRORS[order] for order, values in enumerate(states)]
+        missed = np.setdiff1d(np.flatnonzero(np.max(errors, axis=(0, 2)) > 1), kept)
+        if not len(missed):
+            return kept
+        ends = np.unique(np.searchsorted(kept, missed))
+        kept = np.union1d(kept, (kept[ends - 1] + kept[ends]) // 2)
 
 
 def base_twists(poses: np.ndarray, wheeled: bool) -> np.ndarray:

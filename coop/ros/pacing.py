@@ -5,6 +5,8 @@ import time
 
 LONGEST_NAP = 0.05  # s, so that Ctrl-C is heard at any speed
 NOTICEABLE = 0.1  # s of the wall clock
+SLACK = 0.2  # simulated seconds, on which a late node catches up without a word
+ADVICE = "lower --speed or controller.rate, or use --lockstep"
 
 
 class Pacer:
@@ -13,6 +15,7 @@ class Pacer:
     def __init__(self, speed: float, start: float) -> None:
         self.speed = speed
         self.lost = 0.0  # s of the wall clock
+        self._most_lag = 0.0  # simulated seconds, of those that it did not give up
         self._start = start
         self._reported = 0.0
 
@@ -30,15 +33,25 @@ class Pacer:
         lag = time.monotonic() - self.due(t)
         if lag > slack / self.speed:
             self.lost += lag
+        else:
+            self._most_lag = max(self._most_lag, lag * self.speed)
 
     def complaint(self, t: float) -> str | None:
         """What the run up to t has lost, if that is noticeable."""
         if self.lost < NOTICEABLE:
-            return None
+            return self._lag_complaint()
         reached = t / (self.due(t) - self._start)
         return (
             f"the node could not keep pace: by t = {t:.3g} s it had lost {self.lost:.3g} s to the wall clock, for a "
-            f"speed of {reached:.3g} and not {self.speed:g}; lower --speed or controller.rate, or use --lockstep"
+            f"speed of {reached:.3g} and not {self.speed:g}; {ADVICE}"
+        )
+
+    def _lag_complaint(self) -> str | None:
+        if self._most_lag <= SLACK:
+            return None
+        return (
+            f"the node ran up to {self._most_lag:.2g} s late. That does no harm to a bag, but it delays a controller's "
+            f"feedback as much; {ADVICE}"
         )
 
     def new_complaint(self, t: float) -> str | None:

@@ -10,7 +10,6 @@ from coop.analysis.verdict.outcome import Verdict, unjudged
 from coop.kernel.constants import INSTANT
 from coop.kernel.integrate.status import Status
 from coop.model.model import Model, build
-from coop.model.parts import grasp_keys
 from coop.result import Result
 from coop.ros.drivers import TIMEOUT, ArmDriver, BaseDriver, Driver
 from coop.ros.grippers import Grippers, without_timetable
@@ -20,6 +19,7 @@ from coop.scenario.scenario import Scenario
 from coop.simulation.stepping import failure
 from coop.studies.plant import OwnLoop, Plant
 from coop.studies.run import collect
+from coop.wording import enumerated
 
 USUAL_RATE = 250.0  # Hz
 NOT_JUDGED = "a controller over ROS cannot be run again with a disturbance"
@@ -63,7 +63,8 @@ class DrivenPlant(Plant):
         self.bases: dict[str, BaseDriver] = {}
         for robot in self.robots:
             if robot.model.mobile:
-                self.bases[robot.namespace] = BaseDriver(robot.namespace, robot.model, robot.base_coordinates, s)
+                base = BaseDriver(robot.namespace, robot.model, robot.base_coordinates, s, 1 / self.rate)
+                self.bases[robot.namespace] = base
             for arm in robot.arms:
                 if arm.joints:
                     self.arms[arm.namespace] = ArmDriver(arm.namespace, arm.joints, arm.coordinates, s)
@@ -106,13 +107,17 @@ class DrivenPlant(Plant):
         by_torque = self.observe().servos.by_torque
         return any(driver.direct is not None and by_torque[driver.coordinates].any() for driver in self._drivers)
 
+    @property
+    def follows_trajectory(self) -> bool:
+        return any(arm.is_on_trajectory(self.t) for arm in self.arms.values())
+
     def tick(self) -> list[str]:
         """Advance by one period. Returns a warning for each driver whose command has gone stale."""
         warnings = self._stop_stale_drivers()
         self.grippers.share_load()
         self.step(self._commands())
         for base in self.bases.values():
-            base.advance(1 / self.rate)
+            base.advance()
         return warnings
 
     def _commands(self) -> np.ndarray:
@@ -158,11 +163,7 @@ def _at_rest(model: Model) -> Model:
 
 
 def _ignored_times(scenario: Scenario) -> list[str]:
-    notes = []
-    for name, key in grasp_keys(scenario).items():
-        grasp = scenario.grasps[name]
-        if grasp.time:
-            notes.append(f"{name} takes hold when its grip topic says so, and not at {key}.time")
-        if grasp.release_time is not None:
-            notes.append(f"{name} lets go when its grip topic says so, and not at {key}.release_time")
-    return notes
+    timed = [name for name, grasp in scenario.grasps.items() if grasp.time or grasp.release_time is not None]
+    if not timed:
+        return []
+    return [f"grasp.time and grasp.release_time are ignored for {enumerated(timed)}: the topic grip decides"]

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from coop.control.laws.joint_servo import servo_torque
+from coop.control.laws.joint_servo import servo_feedback
 from coop.control.laws.kinematic import Kinematic
 from coop.control.observation import Observation
 from coop.errors import InputError
 from coop.model.model import Model
 from coop.model.parameters.drives import SERVO_FREQUENCY
+from coop.robot.held import held_rows
 from coop.ros.drivers import Driver
 
 MOST_PHASE_LAG = 0.25  # rad at the bandwidth, of the loop's latency: it leaves a phase margin of about 45°
+FREE_TURN = 1e-6  # of the grasp matrix's largest singular value: below it, no grasp holds that direction
 
 
 def check_servo_can_hold(model: Model) -> None:
@@ -57,19 +59,36 @@ def servo_commands(s: Observation, drivers: Sequence[Driver], period: float, ban
     commands = servos.set_points(q_d + v_d * period / 2, v_d + a_d * period / 2 + correction)  # they are held
     by_torque = servos.by_torque
     if (by_torque & ~is_direct).any():
-        torque = servo_torque(s, q_d, v_d, a_d, _planned_wrench(s, a_d), bandwidth)
+        feedback = servo_feedback(s, q_d, v_d, bandwidth)
+        torque = s.inverse_dynamics(a_d + feedback, _carrying_wrench(s, a_d, feedback))
         torque += _reaction(s, by_torque & is_direct, direct - torque)
         commands = np.where(by_torque, torque, commands)
     return np.where(is_direct, direct, commands)
 
 
-def _planned_wrench(s: Observation, a_d: np.ndarray) -> np.ndarray:
-    """l × 6: each arm's share of the load, with the object's acceleration taken as the mean of the tools'."""
+def _carrying_wrench(s: Observation, a_d: np.ndarray, feedback: np.ndarray) -> np.ndarray:
+    """l × 6: each arm's share of the wrench under which the object keeps up with the tools.
+
+    The feedback has to move the object too, or a light wrist would let a large one swing. But it does not through a
+    spring or a pad, which may yield: a gain that suits the object would be unstable on the wrist alone.
+    """
     if not s.has_object or not s.holding.any():
         return np.zeros_like(s.wrench)
-    tools = (s.model.jacobian @ a_d + s.model.jacobian_bias).reshape(-1, 6)
-    acceleration = np.zeros(6)
-    acceleration[:3] = tools[s.holding, :3].mean(axis=0)
+    model = s.model
+    J = model.jacobian
+    A = model.grasp_matrix.reshape(-1, 6, 6)
+    tools = (J @ a_d + model.jacobian_bias - model.grasp_bias).reshape(-1, 6)
+    is_firm = np.array([not (grasp.spec.is_elastic or grasp.spec.type == "friction") for grasp in s.team.grasps])
+    tools[is_firm] += (J @ feedback).reshape(-1, 6)[is_firm]
+
+    holding = np.flatnonzero(s.holding).tolist()
+    R_WO = s.rotation
+    rows = {i: held_rows(s.team.grasps[i].spec, R_WO @ s.team.grasps[i].rotation) for i in holding}
+    shift = np.zeros(6)
+    shift[:3] = tools[holding, :3].mean(axis=0)
+    held = np.vstack([rows[i] @ A[i] for i in holding])
+    rest = np.concatenate([rows[i] @ (tools[i] - shift) for i in holding])
+    acceleration = shift + np.linalg.lstsq(held, rest, rcond=FREE_TURN)[0]
     return s.share(s.object_wrench(acceleration))
 
 

@@ -66,15 +66,23 @@ def read_waypoints(
 
     states = np.full((len(FIELDS), len(points), len(names)), np.nan)
     for order, field in enumerate(FIELDS):
-        for k, point in enumerate(points):
-            values = getattr(point, field)
-            if len(values) or order == 0:
-                states[order, k] = checked_numbers(values, names, f"points[{k}].{field}")
+        given = {k: getattr(point, field) for k, point in enumerate(points) if order == 0 or len(getattr(point, field))}
+        if given:
+            states[order, list(given)] = _checked_rows(given, names, field)
 
     last_speed = np.abs(points[-1].velocities).max(initial=0)
     if last_speed > AT_REST:
         raise InputError(f"it ends at a velocity of {last_speed:.3g}, and must end at exactly 0")
     return times, states[:, :, [list(names).index(joint) for joint in joints]]
+
+
+def _checked_rows(rows: dict[int, Sequence[float]], names: Sequence[str], field: str) -> np.ndarray:
+    """All at once, since the clock runs while a long trajectory is read; and one by one only to name a fault."""
+    if all(len(values) == len(names) for values in rows.values()):
+        array = np.array(list(rows.values()), float)
+        if (np.abs(array) <= LARGEST).all():
+            return array
+    return np.array([checked_numbers(values, names, f"points[{k}].{field}") for k, values in rows.items()])
 
 
 def _check_names(joints: Sequence[str], names: Sequence[str]) -> None:
@@ -96,10 +104,10 @@ def joint_motion(times: np.ndarray, states: np.ndarray, now: float, present: np.
     rest = states[0, -1]
     if len(times) == 1:
         return JointMotion(rest)
-    return JointMotion(rest, _spline(times, states))
+    return JointMotion(rest, interpolation(times, states))
 
 
-def _spline(times: np.ndarray, states: np.ndarray) -> PPoly:
+def interpolation(times: np.ndarray, states: np.ndarray) -> PPoly:
     """A piece is linear; or cubic if both its ends have velocities; or quintic if they have accelerations too."""
     is_given = ~np.isnan(states[:, :, 0])
     _, is_cubic, has_accelerations = is_given[:, :-1] & is_given[:, 1:]

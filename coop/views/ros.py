@@ -11,7 +11,7 @@ from coop.formats import files
 from coop.formats.ros.commands import LEAD_IN, ArmCommands, BagCommands, BaseCommands, GripCommand, write_commands
 from coop.model.team import Team
 from coop.result import Result
-from coop.ros.motion import BagMotion, bag_motion, base_twists
+from coop.ros.motion import BagMotion, bag_motion, base_twists, needed_points
 from coop.ros.names import WORLD, RobotNames, name_team
 from coop.ros.odometry_error import SCALE_ERROR, drift_force
 from coop.views.common.motion import team_of
@@ -63,8 +63,12 @@ def write_bag(result: Result, path: str | os.PathLike[str], unstamped: bool = Fa
 
 
 def _arm_commands(robots: list[RobotNames], motion: BagMotion) -> list[ArmCommands]:
-    arms = [arm for robot in robots for arm in robot.arms if arm.joints]
-    return [ArmCommands(arm.namespace, arm.joints, motion.states[..., arm.coordinates]) for arm in arms]
+    commands = []
+    for arm in (arm for robot in robots for arm in robot.arms if arm.joints):
+        states = motion.states[..., arm.coordinates]
+        kept = needed_points(motion.t, states)
+        commands.append(ArmCommands(arm.namespace, arm.joints, motion.t[kept], states[:, kept]))
+    return commands
 
 
 def _base_commands(robots: list[RobotNames], motion: BagMotion) -> list[BaseCommands]:

@@ -29,7 +29,7 @@ def replay(scenario, bag):
     warnings = []
     while not plant.done:
         while waiting and waiting[-1][0] <= LEAD_IN + plant.t + 0.5 / plant.rate:
-            _, topic, message = waiting.pop()
+            time, topic, message = waiting.pop()
             namespace, _, kind = topic.rpartition("/")
             if kind == "joint_trajectory":
                 points = [
@@ -39,7 +39,8 @@ def replay(scenario, bag):
                 plant.arms[namespace].take_trajectory(message.joint_names, points, plant.t, plant.t)
             elif kind == "cmd_vel":
                 twist = message.twist
-                plant.bases[namespace].take_twist([twist.linear.x, twist.linear.y, twist.angular.z], plant.t, plant.t)
+                velocity = [twist.linear.x, twist.linear.y, twist.angular.z]
+                plant.bases[namespace].take_twist(velocity, plant.t, arrival=time - LEAD_IN)
             elif kind == "grip":
                 (plant.grippers.grip if message.data else plant.grippers.release)(grasps[namespace])
         warnings += plant.tick()

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pinocchio as pin
 import pytest
+from scipy.interpolate import CubicHermiteSpline
 
 import coop
 from coop.reference.planned_motion import PlannedMotion
@@ -66,6 +67,16 @@ def test_a_bag_holds_the_plan_after_a_lead_in(tmp_path):
     assert largest_gap(replay(plan.scenario, tmp_path / "bag"), result) < 5e-3
 
 
+@pytest.mark.parametrize("name", ["table_to_table", "corridor_corner"])
+def test_a_replay_repeats_a_plan_that_is_abrupt(tmp_path, name):
+    """The first has no acceleration limit, and reverses 8 m/s² within 25 ms. The second spins its wheeled bases so."""
+    plan = coop.plan(name)
+    write_bag(plan.result, tmp_path / "bag")
+    replayed = replay(plan.scenario, tmp_path / "bag")
+    assert largest_gap(replayed, plan.result) < 5e-3
+    assert replayed.summary.feasible or name == "table_to_table"
+
+
 @pytest.mark.parametrize(
     ("times", "grips"),
     [
@@ -120,6 +131,19 @@ def test_a_run_that_ends_moving_is_braked_on_its_path_and_other_files_are_kept(t
     assert driven_to(result.q[0], commands) == pytest.approx(result.q[-1, :3], abs=1e-6)
     with pytest.raises(coop.InputError, match="name a new folder"):
         write_bag(result, tmp_path)
+
+
+def test_a_long_trajectory_keeps_only_the_points_that_interpolation_needs(tmp_path):
+    changes = QUICK | {"duration": 12.0, "reference.times": [11.0], "controller.rate": None}
+    result = coop.simulate(coop.load_scenario(Path(__file__).with_name("unplanned.toml"), changes))
+    write_bag(result, tmp_path / "bag")
+    ((_, trajectory),) = by_topic(tmp_path / "bag")["/rear/joint_trajectory"]
+    assert_controller_accepts(trajectory)
+    points = trajectory.points
+    times = [seconds(point.time_from_start) for point in points]
+    spline = CubicHermiteSpline(times, [point.positions for point in points], [point.velocities for point in points])
+    assert len(points) < 200 and np.ptp(result.q[:, 3:9], axis=0).max() > 0.1
+    assert spline(result.t) == pytest.approx(result.q[:, 3:9], abs=1e-6)
 
 
 def test_each_arm_has_a_trajectory_of_its_own(tmp_path):

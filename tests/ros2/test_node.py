@@ -98,8 +98,11 @@ def test_bad_messages_are_refused_and_a_stale_base_stops(talk, tmp_path):
     assert warnings.count("refused a message") == 5 and "interrupted" in warnings and "taken as now" in warnings
     assert "at t = 0.500 s the base of /solo has had no command" in warnings
     assert "nothing listens to /cmd_vel" in warnings and "cuts it short" in warnings
+    assert "/solo/cmd_vel: it changes faster than the base's acceleration limit" in warnings
+    lost_to_ramp = 0.2**2 / (2 * 0.99 * 0.8)
     braking_distance = 0.2**2 / (2 * 0.7 * 0.8)
-    assert result.q[-1] == pytest.approx([1.0, 2.0 + 0.2 * 0.5 + braking_distance, np.pi / 2, 0.5, -0.2], abs=1e-3)
+    y_end = 2.0 + 0.2 * 0.5 - lost_to_ramp + braking_distance
+    assert result.q[-1] == pytest.approx([1.0, y_end, np.pi / 2, 0.5, -0.2], abs=1e-3)
     assert np.abs(result.v[-1]).max() < 1e-4 and result.summary.checks
 
     t, x, y, _, ahead, left, _ = np.transpose(seen["odometry"])

@@ -19,6 +19,7 @@ from tests.support import ROBOT_DATA
 
 JOINTS = ["slew", "wrist"]
 MODES = ("torque", "position", "velocity")
+NO_ACCELERATION_LIMITS = {"robots[*].base.acceleration_limit": None, "robots[*].base.yaw_acceleration_limit": None}
 
 
 @pytest.fixture
@@ -41,12 +42,61 @@ def run_for(plant, seconds, each_tick=lambda: None):
 @pytest.mark.parametrize("base", ["planar", "differential"])
 @pytest.mark.parametrize("mode", MODES)
 def test_a_base_drives_round_a_circle_while_its_arm_follows_a_trajectory(solo, mode, base):
-    plant = solo({"robots[0].actuators.mode": mode}, base)
+    plant = solo({"robots[0].actuators.mode": mode} | NO_ACCELERATION_LIMITS, base)
     start = plant.true_q.copy()
     plant.arms["/solo"].take_trajectory(JOINTS[::-1], [Waypoint(0.8, [0.3, -0.4], [0, 0])], 0.0, 0.0)
     assert not run_for(plant, 1.2, lambda: plant.bases["/solo"].take_twist([0.2, 0, 0.5], plant.t, plant.t))
     expected = [0.4 * np.sin(0.6), 0.4 * (1 - np.cos(0.6)), 0.6, -0.4, 0.3]
     assert plant.true_q - start == pytest.approx(expected, abs=2e-3)
+
+
+@pytest.mark.parametrize("base", ["planar", "differential"])
+def test_a_step_to_full_speed_is_ramped_within_the_limits_and_not_made_up(solo, base):
+    plant = solo(base=base)
+    start = plant.true_q[0]
+    run_for(plant, 2.0, lambda: plant.bases["/solo"].take_twist([1.0, 0, 0], plant.t, plant.t))
+    assert plant.true_q[0] - start == pytest.approx(2.0 - 1.0**2 / (2 * 0.99 * 0.8), abs=1e-3)
+    assert plant.finish([]).summary.feasible
+
+
+def test_a_stream_of_twists_is_followed_without_its_steps_or_a_lag(solo):
+    """At 100 Hz and 4 m/s², with jitter and a stall. A staircase would give 6 m/s², and a lag of 2.5 mm."""
+    plant = solo(NO_ACCELERATION_LIMITS | {"robots[0].base.speed_limit": None})
+    start = plant.true_q[0]
+    arrivals = np.arange(200) / 100 + np.random.default_rng(0).uniform(-0.002, 0.002, 200)
+    arrivals[70:75] = arrivals[75]
+    speeds = []
+    k = 0
+    while plant.t < 1.0:
+        while arrivals[k] <= plant.t + 0.5 / plant.rate:
+            plant.bases["/solo"].take_twist([4.0 * (k + 0.5) / 100, 0, 0], plant.t, arrivals[k])
+            k += 1
+        plant.tick()
+        speeds.append(plant.observe().v[0])
+    assert np.diff(speeds[100:]) * plant.rate == pytest.approx(4.0, rel=0.1)
+    assert plant.true_q[0] - start == pytest.approx(4.0 * plant.t**2 / 2, abs=2e-3)
+
+
+def test_light_wrists_turn_a_large_object_as_they_are_told():
+    """Both arms hold a pane on the axis of their last joints, which have a thousandth of its inertia."""
+    robots = [
+        {"model": "irb1600", "q": [0, 0.3, 0.4, 0, -0.7, 0], "grasp": {"position": [x, 0, 0], "rpy": [0, 0, yaw]}}
+        | {"base": {"mass": 300.0}}
+        for x, yaw in ((-1.0, 0.0), (1.0, np.pi))
+    ]
+    pane = {"mass": 10.0, "size": [2.0, 1.0, 0.01], "position": [0, 0, 0.8]}
+    plant = DrivenPlant(coop.load_scenario({"duration": 1.0, "object": pane, "robots": robots}))
+    for arm, turn in zip(plant.arms.values(), (0.3, -0.3)):
+        goal = arm.measured()[0] + turn * np.eye(6)[-1]
+        arm.take_trajectory(arm.names, [Waypoint(0.5, goal)], 0.0, 0.0)  # at a steady speed: all is left to feedback
+    run_for(plant, 0.8)
+    assert np.abs(pin.log3(plant.observe().rotation)) == pytest.approx([0.3, 0, 0], abs=1e-4)
+
+
+def test_pads_that_lose_their_object_stay_calm():
+    plant = DrivenPlant(coop.load_scenario("squeezed_carry", {"controller.squeeze": 5.0}))
+    run_for(plant, 0.6)
+    assert not plant.has_failed and np.abs(plant.observe().v).max() < 0.01
 
 
 def test_torques_act_as_they_are_until_they_are_stale(solo):
@@ -153,7 +203,8 @@ def test_each_piece_has_the_degree_that_its_own_ends_allow():
 
 def test_a_spike_is_not_compared_with_a_run_that_had_no_commands(tmp_path):
     """The spike of a step in cmd_vel falls between two samples."""
-    plant = DrivenPlant(rod(tmp_path, 1.0, [0, 0], duration=0.6, simulation={"output_step": 0.1}))
+    scenario = rod(tmp_path, 1.0, [0, 0], duration=0.6, simulation={"output_step": 0.1})
+    plant = DrivenPlant(scenario.replace(NO_ACCELERATION_LIMITS))
     run_for(plant, 0.52)
     for base in plant.bases.values():
         base.take_twist([0.5, 0, 0], plant.t, plant.t)
@@ -216,6 +267,9 @@ def test_a_late_clock_catches_up_or_gives_up_and_says_so(monkeypatch):
     monkeypatch.setattr(pacing.time, "monotonic", lambda: 101.05)
     pacer.give_up_lag(2.0, slack=0.2)
     assert pacer.due(2.0) == 101.0 and not pacer.new_complaint(2.0)
+    assert not pacer.complaint(2.0)
+    pacer.give_up_lag(1.0, slack=5.0)
+    assert pacer.due(2.0) == 101.0 and "up to 1.1 s late" in pacer.complaint(1.0)
     pacer.give_up_lag(1.0, slack=0.2)
     assert pacer.due(2.0) == pytest.approx(101.55)
     assert "lost 0.55 s" in pacer.new_complaint(1.0) and not pacer.new_complaint(1.0)

@@ -24,6 +24,7 @@ Types = Mapping[str, Any]
 class ArmCommands(NamedTuple):
     namespace: str
     joint_names: list[str]
+    t: np.ndarray
     joints: np.ndarray  # positions, velocities and perhaps accelerations: 2 or 3 × times × joints
 
 
@@ -44,7 +45,7 @@ class GripCommand(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class BagCommands:
     about: str  # the first message, with which the lead-in begins
-    t: np.ndarray
+    t: np.ndarray  # of the bases' commands
     arms: list[ArmCommands]
     bases: list[BaseCommands]
     grips: list[GripCommand]
@@ -61,11 +62,11 @@ def _header(types: Types, frame: str = "", time: float = 0.0) -> Any:
     return types["std_msgs/msg/Header"](stamp, frame)
 
 
-def _trajectory(types: Types, t: np.ndarray, arm: ArmCommands) -> Any:
+def _trajectory(types: Types, arm: ArmCommands) -> Any:
     empty = np.zeros(0)
     by_time = np.ascontiguousarray(np.swapaxes(arm.joints, 0, 1), float)
     points = []
-    for time, rows in zip(t.tolist(), by_time):
+    for time, rows in zip(arm.t.tolist(), by_time):
         point = types["trajectory_msgs/msg/JointTrajectoryPoint"](
             positions=rows[0],
             velocities=rows[1],
@@ -102,7 +103,7 @@ def _messages(types: Types, bag: BagCommands) -> Iterator[tuple[float, str, Any]
     for base in bag.bases:
         yield LEAD_IN / 2, f"{base.namespace}/path", _path(types, bag.t, base)
     for arm in bag.arms:
-        yield LEAD_IN, f"{arm.namespace}/joint_trajectory", _trajectory(types, bag.t, arm)
+        yield LEAD_IN, f"{arm.namespace}/joint_trajectory", _trajectory(types, arm)
     for grip in bag.grips:
         yield LEAD_IN + grip.time, f"{grip.namespace}/grip", types["std_msgs/msg/Bool"](grip.holding)
     for k, time in enumerate(bag.t.tolist()):

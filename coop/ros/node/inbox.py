@@ -12,8 +12,9 @@ from coop.errors import InputError
 from coop.ros.node.commands import CommandTopic
 from coop.ros.node.strays import stray_warnings
 from coop.ros.node.warning_log import WarningLog
+from coop.ros.pacing import Pacer
 
-DEPTH = 100  # messages
+DEPTH = 1000  # messages
 SURVEY_PERIOD = 0.1  # s between two looks at who publishes
 
 
@@ -41,19 +42,25 @@ class Inbox:
 
     def _subscribe(self, topic: CommandTopic, reliability: ReliabilityPolicy) -> Any:
         profile = QoSProfile(depth=DEPTH, reliability=reliability)
-        return self._node.create_subscription(topic.message_type, topic.name, topic.obey, profile)
+        return self._node.create_subscription(topic.message_type, topic.name, lambda _: None, profile)
 
-    def deliver(self, t: float, arrived_by: float = math.inf) -> None:
-        """Obey or refuse, at the simulated time t, what had arrived by that time of the wall clock."""
+    def deliver(self, t: float) -> None:
+        """Obey or refuse all that has come, as of the simulated time t."""
         self._collect(t)
-        while self._waiting and self._waiting[0].time <= arrived_by:
-            self._obey(self._waiting.pop(0), t)
+        while self._waiting:
+            self._obey(self._waiting.pop(0), t, arrival=t)
+
+    def deliver_nearest(self, t: float, period: float, pacer: Pacer) -> None:
+        """Only what had come when t was due. The `pacer` runs half a period late, so t is the tick nearest to each."""
+        self._collect(t)
+        while self._waiting and (early := pacer.due(t) - self._waiting[0].time) >= 0:
+            self._obey(self._waiting.pop(0), t, arrival=t + period / 2 - min(early * pacer.speed, period))
 
     def deliver_first(self) -> float | None:
         """At t = 0, up to the first command that is obeyed. Returns when that arrived, if there is one."""
         self._collect(0.0)
         while self._waiting and self.first_arrival is None:
-            self._obey(self._waiting.pop(0), 0.0)
+            self._obey(self._waiting.pop(0), 0.0, arrival=0.0)
         if self.first_arrival is not None:
             self._survey(0.0)
         return self.first_arrival
@@ -73,16 +80,16 @@ class Inbox:
         if time.monotonic() >= self._surveyed_at + SURVEY_PERIOD:
             self._survey(t)
 
-    def _obey(self, received: _Received, t: float) -> None:
+    def _obey(self, received: _Received, t: float, arrival: float) -> None:
         topic = received.topic
         self._answered.add(topic)
         self._silent.discard(topic)
         try:
-            warning = topic.obey(received.message)
+            warnings = topic.obey(received.message, arrival)
         except InputError as error:
             self._log.warn(f"{topic.name} refused a message: {error}", t)
             return
-        if warning:
+        for warning in warnings or ():
             self._log.warn(f"{topic.name}: {warning}", t)
         if self.first_arrival is None:
             self.first_arrival = received.time

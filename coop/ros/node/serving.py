@@ -20,14 +20,14 @@ from coop.ros.node.inbox import Inbox
 from coop.ros.node.sensors import SensorTopics
 from coop.ros.node.transforms import TransformTopics, has_transforms, publish_descriptions
 from coop.ros.node.warning_log import WarningLog
-from coop.ros.pacing import Pacer
+from coop.ros.pacing import SLACK, Pacer
 from coop.ros.plant import DrivenPlant
 
 NODE_NAME = "coop"
 WAITING_PERIOD = 0.02  # s between two messages, while the clock stands
 POLLING_PERIOD = 5e-4  # s, in lockstep, at first
 POLLING_SHARE = 0.25  # of the wait so far: a slow controller should not lose its CPU to the node's polling
-SLACK = 0.2  # simulated seconds, on which a late node catches up
+SLACK_UNDER_TRAJECTORIES = 5.0  # s: a slip of the clock would set the arms back against a stream for the bases
 SLACK_UNDER_TORQUES = 2  # periods: the controller has no chance to answer while the node catches up
 
 
@@ -133,11 +133,20 @@ class PlantNode:
             pacer.give_up_lag(t, 0.0)
             self._inbox.deliver(t)
             return not self._stop.is_set()
-        pacer.give_up_lag(t, SLACK_UNDER_TORQUES / plant.rate if plant.takes_torques else SLACK)
+        pacer.give_up_lag(t, self._slack())
         if complaint := pacer.new_complaint(t):
             self._logger.warning(complaint)
-        self._inbox.deliver(t, arrived_by=math.inf if plant.takes_torques else pacer.due(t))
+        if plant.takes_torques:
+            self._inbox.deliver(t)
+        else:
+            self._inbox.deliver_nearest(t, 1 / plant.rate, pacer)
         return not self._stop.is_set()
+
+    def _slack(self) -> float:
+        """The simulated seconds on which a late node catches up."""
+        if self._plant.takes_torques:
+            return SLACK_UNDER_TORQUES / self._plant.rate
+        return SLACK_UNDER_TRAJECTORIES if self._plant.follows_trajectory else SLACK
 
     def _await_answers(self) -> None:
         """The first state is repeated, since an answer to it may be lost to discovery."""

@@ -1,6 +1,6 @@
 """The scenario that a Result keeps: one that names the law that ran, with the parameters that it ran with."""
 
-from coop.control.interface import is_built_in
+from coop.control.interface import gives_commands, is_built_in
 from coop.formats.python.given import given_classes
 from coop.model.model import Model
 from coop.scenario.control import ControllerSpec
@@ -23,7 +23,8 @@ def scenario_as_run(model: Model, notes: list[str]) -> Scenario:
 
     name = spec.type
     if not model.law_is_named:
-        notes.append(f"the law {law} is in no file, so the saved scenario needs a controller.type to run")
+        if gives_commands(model.law):
+            notes.append(f"the law {law} is in no file, so the saved scenario needs a controller.type to run")
         name = f"<{law}, from Python>"
         parameters = spec.model_extra or {}
     common = {key: getattr(spec, key) for key in ControllerSpec.model_fields}
