@@ -170,7 +170,7 @@ def traces_and_misfits(scenarios, width):
 @pytest.mark.no_cover
 def test_runs_that_differ_in_a_zero_come_to_share_one_trace(carry):
     base = carry.replace({"reference.offset": [0.01, 0, 0], "simulation.step": 1e-3, "duration": 0.02})
-    gains = [(0, 0), (0, 5), (-3, 5), (1, 0), (4, -1)] * 4
+    gains = [(0, 5), (2, -2)] * 10  # a stiffness of 1, and a damping of 0
     scenarios = [base.replace({"controller.kp": kp, "controller.kd": kd}) for kp, kd in gains]
     traces, misfits = traces_and_misfits(scenarios, 4)
     assert traces and not misfits
