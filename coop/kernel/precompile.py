@@ -16,9 +16,10 @@ from coop.kernel.dynamics.constrained import forward_dynamics
 from coop.kernel.dynamics.rigid import rigid_dynamics
 from coop.kernel.integrate.closed_loop import look_up, respond
 from coop.kernel.integrate.group import advance, go_through, read_lane
-from coop.kernel.integrate.monitor import save, watch
 from coop.kernel.integrate.probe import probe_loop
+from coop.kernel.integrate.saving import save
 from coop.kernel.integrate.stepper import find_fastest_pole
+from coop.kernel.integrate.watching import watch
 from coop.kernel.jit import cache
 from coop.kernel.jit.routine import Routine
 

@@ -8,7 +8,9 @@ import numpy as np
 
 from coop.errors import InputError
 from coop.kernel.constants import GRAVITY
-from coop.kernel.integrate.monitor import Excuse, Follower, Footprint, Monitor, Samples, Watch, save, watch
+from coop.kernel.integrate.monitor import Excuse, Follower, Footprint, Monitor, Samples, Watch
+from coop.kernel.integrate.saving import save
+from coop.kernel.integrate.watching import watch
 from coop.kernel.jit.memory import constant
 from coop.model.layout import consecutive
 from coop.model.team import Team
