@@ -125,7 +125,9 @@ class Episodes:
         """The rewards, and which episodes have been terminated and which truncated."""
         given = np.asarray(actions)
         if given.shape != self._action.shape or given.dtype.kind not in "fiub" or not np.isfinite(given).all():
-            each = f"{self._action.shape[1]} finite numbers" + f" for each of {self.count}" * (self.count > 1)
+            each = f"{self._action.shape[1]} finite numbers"
+            if self.count > 1:
+                each += f" for each of {self.count}"
             raise InputError(f"an action needs {each}, not {actions!r:.200}")
         np.clip(given, -1.0, 1.0, out=self._action)
         self.ensemble.step(self._centre + self.commands.scale * self._action)

@@ -34,6 +34,8 @@ from coop.studies.idle_keys.wording import warnings_for
 from coop.studies.laws.as_run import scenario_as_run
 from coop.summary import Summary
 
+TOO_SHORT = "the run ended before metrics.start, so its errors are those that it ended on, and it has no other metrics"
+
 
 def simulate(
     scenario: Scenario | str | os.PathLike[str],
@@ -93,12 +95,15 @@ def status_of(verdict: Verdict) -> str:
 
 def collect(simulator: Simulator, verdict: Verdict | None = None, *, repeatable: bool | None = None) -> Result:
     """The Result of a run of a Model under its own parameters. By default, one that was judged is `repeatable`."""
-    model, arrays, team = simulator.model, simulator.arrays(), simulator.model.team
+    model = simulator.model
+    team = model.team
+    scenario = team.scenario
+    arrays = simulator.arrays()
     arrays["q_desired"] = nominal_joints(model.reference, arrays["t"])
     repeatable = verdict is not None if repeatable is None else repeatable
     verdict = verdict or unjudged(simulator, "it was not analysed")
     feasibility = judge_feasibility(simulator, status_of(verdict), scene_to_check(team), repeatable=repeatable)
-    summary, scenario = summarise(simulator, verdict, feasibility), team.scenario
+    summary = summarise(simulator, verdict, feasibility)
     if lyapunov.has_own_function(model.law):
         summary = dataclasses.replace(summary, lyapunov_rises=lyapunov.rises(arrays))
     warnings = summary.warnings
@@ -126,11 +131,18 @@ def _motor_peaks(simulator: Simulator) -> dict[str, float]:
 
 
 def summarise(simulator: Simulator, verdict: Verdict, feasibility: Feasibility) -> Summary:
-    monitor, team, end = simulator.monitor, simulator.model.team, simulator.monitor.t
+    monitor = simulator.monitor
+    team = simulator.model.team
+    end = monitor.t
     feasibility = feasibility.given(verdict.verdict)
-    saturation, tipping = simulator.parameters.plant.saturation, monitor.tipping.peak.max()
-    happened, metrics = events(simulator), read_metrics(simulator.loop, monitor)
-    missed = "the run ended before metrics.start, so its errors are those that it ended on, and it has no other metrics"
+    saturation = simulator.parameters.plant.saturation
+    tipping = monitor.tipping.peak.max()
+    happened = events(simulator)
+    metrics = read_metrics(simulator.loop, monitor)
+    warnings = simulator.parameters.warnings + contact_warnings(simulator, happened)
+    warnings += simulator.progress.warnings + limit_warnings(team, monitor, saturation)
+    if metrics["effort"] is None:
+        warnings.append(TOO_SHORT)
     return Summary(
         status=status_of(verdict),
         end_time=end,
@@ -149,11 +161,7 @@ def summarise(simulator: Simulator, verdict: Verdict, feasibility: Feasibility) 
         method=simulator.progress.method.name if simulator.progress.method else "",
         steps=simulator.run.steps,
         messages_sent=simulator.loop.messages_sent,
-        warnings=simulator.parameters.warnings
-        + contact_warnings(simulator, happened)
-        + simulator.progress.warnings
-        + limit_warnings(team, monitor, saturation)
-        + [missed] * (metrics["effort"] is None),
+        warnings=warnings,
         events=happened,
         versions=versions(),
         feasible=feasibility.feasible,

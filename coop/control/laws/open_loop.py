@@ -50,10 +50,12 @@ def _motor_constants(team: BelievedTeam) -> np.ndarray:
 
 def read_inputs(team: BelievedTeam, file: str, interpolation: str) -> TimeSeries:
     short = [name.partition("/")[2] for name in team.joint_names]
-    columns = [
-        Column((f"u{number}", name, *[own] * (short.count(own) == 1)), "input")
-        for number, (name, own) in enumerate(zip(team.joint_names, short), 1)
-    ]
+    columns = []
+    for number, (name, own) in enumerate(zip(team.joint_names, short), 1):
+        headings = [f"u{number}", name]
+        if short.count(own) == 1:
+            headings.append(own)
+        columns.append(Column(tuple(headings), "input"))
     read = functools.partial(read_series, Path(file), columns, between=interpolation, longest_bridge=LONGEST_BRIDGE)
     with located("controller.file"):
         variant = (*columns, interpolation)

@@ -177,7 +177,8 @@ def _feasibility(simulator: Simulator, status: str, scene: CollisionScene | None
 def _envelope(t: np.ndarray, size: np.ndarray) -> list[list[float]]:
     """At most CURVE_POINTS of the times, and from each the largest size until the next."""
     finite = np.isfinite(size)
-    t, size = t[finite], size[finite]
+    t = t[finite]
+    size = size[finite]
     if not len(t):
         return [[], []]
     starts = np.arange(0, len(t), math.ceil(len(t) / CURVE_POINTS))
