@@ -87,5 +87,5 @@ def _run(
             table.enter(index, row)
             if progress:
                 progress(done / len(plan))
-    table.idle_keys = idle_in_table(batch.scenario, table)
+    table.idle_keys, table.idle_points = idle_in_table(batch.scenario, table)
     return table

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from typing import ClassVar
 from unittest import mock
 
@@ -279,6 +280,24 @@ def test_a_swept_key_that_acts_only_in_the_middle_of_a_grid_is_not_named():
     with mock.patch("coop.model.model.find_law", return_value=Banded):
         table = coop.sweep(no_object({"controller": {}}), vary, jobs=1)
     assert named(table.warnings) == ["controller.forgotten"]
+
+
+@pytest.mark.parametrize(("count", "scope"), [(3, ""), (40, r" at the 1\d of 40 points where it was tried")])
+def test_a_sweep_says_that_a_key_does_nothing_only_where_it_knows(count, scope):
+    """`push` is not varied, and acts only inside the grid."""
+
+    class Banded(coop.Controller):
+        band = 0.0
+        push = 1.0
+        forgotten = 1.0
+
+        def torque(self, s):
+            return self.push - s.v if 0.6 < self.band < 1.4 else -s.v
+
+    scenario = no_object({"controller": {"push": 2.0, "forgotten": 2.0}})
+    table = coop.sweep(scenario, {"controller.band": f"0:2:{count}"}, controller=Banded, jobs=1)
+    (warning,) = table.warnings
+    assert re.fullmatch(f"controller.forgotten does nothing{scope}: the run is the same with other values", warning)
 
 
 def test_a_swept_limit_that_is_not_reached_gives_equal_rows_and_no_warning():

@@ -137,7 +137,7 @@ class ComparisonRunner:
                 tables[label] = _filled_table(self._given, draws, failure(self._messages[label]))
             else:
                 table = run_draws(batch, law, draws, after_run)
-                table.idle_keys = idle_in_table(variants.variant(batch.scenario, law), table)
+                table.idle_keys, table.idle_points = idle_in_table(variants.variant(batch.scenario, law), table)
                 tables[label] = table
 
         own_metrics = [name for table in tables.values() for name in table.law_metrics]

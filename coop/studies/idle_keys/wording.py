@@ -2,11 +2,14 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-DOES_NOTHING = " does nothing: the run is the same with other values"
+DOES_NOTHING = " does nothing"
+EVIDENCE = ": the run is the same with other values"
 
 
-def warnings_for(keys: Iterable[str]) -> list[str]:
-    return [key + DOES_NOTHING for key in keys]
+def warnings_for(keys: Iterable[str], where: str = "") -> list[str]:
+    """A study that has not tried them at all its points says `where` it has, as in "at the best candidate"."""
+    scope = f" {where}" if where else ""
+    return [f"{key}{DOES_NOTHING}{scope}{EVIDENCE}" for key in keys]
 
 
 def meant_for_other_laws(
@@ -20,8 +23,15 @@ def meant_for_other_laws(
     for label, own in warnings.items():
         found[label] = []
         for text in own:
-            is_of_shared_key = text.endswith(DOES_NOTHING) and text not in warnings_for(asked[label])
-            another_uses_it = any(text not in others for others in warnings.values())
+            key = _key_of(text)
+            is_of_shared_key = key is not None and key not in asked[label]
+            another_uses_it = any(key not in map(_key_of, others) for others in warnings.values())
             if is_of_shared_key and another_uses_it:
                 found[label].append(text)
     return found
+
+
+def _key_of(warning: str) -> str | None:
+    """None if it is a warning of another kind."""
+    key, found, _ = warning.partition(DOES_NOTHING)
+    return key if found and warning.endswith(EVIDENCE) else None

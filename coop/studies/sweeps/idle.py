@@ -8,11 +8,22 @@ from coop.studies.rows.row import was_cut_short
 from coop.studies.sweeps.table import Sweep
 
 MOST_WORDS = 16  # values of one key that are not numbers, each of which is visited
+MOST_POINTS = 16  # throughout the sweep, at which a key must also do nothing before it is named
+
+
+def _points_that_ran(table: Sweep) -> np.ndarray:
+    return np.flatnonzero(~np.isin(table["status"], ("failed", "pending")))
+
+
+def _scattered_points(table: Sweep) -> list[int]:
+    """All that ran, if they are few. Otherwise they are drawn, since an even stride may keep to one edge of a grid."""
+    ran = _points_that_ran(table)
+    return np.random.default_rng(0).choice(ran, min(len(ran), MOST_POINTS), replace=False).tolist()
 
 
 def _representative_points(table: Sweep) -> list[int]:
     """Among those that ran: the first and the last, one for each end of a range, and one for each word of a list."""
-    ran = np.flatnonzero(~np.isin(table["status"], ("failed", "pending")))
+    ran = _points_that_ran(table)
     if not len(ran):
         return []
     chosen = [ran[0], ran[-1]]
@@ -51,11 +62,14 @@ def _acts_where_rows_differ(scenario: Scenario, table: Sweep, key: str) -> bool:
     return bool(points) and not idle_at(scenario, points, [key])
 
 
-def idle_in_table(scenario: Scenario, table: Sweep) -> list[str]:
-    """Of a finished sweep of the `scenario`. They are sought in this process, so not if a point killed its own."""
+def idle_in_table(scenario: Scenario, table: Sweep) -> tuple[list[str], int]:
+    """Of a finished sweep of the `scenario`, and at how many points they were tried.
+
+    They are sought in this process, so not if a point killed its own.
+    """
     failed = table["status"] == "failed"
     if any(was_cut_short({"status": "failed", "reason": reason}) for reason in table["reason"][failed]):
-        return []
-    points = [table.plan.changes(index) for index in _representative_points(table)]
-    suspects = idle_at(scenario, points, table.keys, given=True)
-    return [key for key in suspects if not _acts_where_rows_differ(scenario, table, key)]
+        return [], 0
+    tried = dict.fromkeys([*_representative_points(table), *_scattered_points(table)])
+    suspects = idle_at(scenario, [table.plan.changes(index) for index in tried], table.keys, given=True)
+    return [key for key in suspects if not _acts_where_rows_differ(scenario, table, key)], len(tried)

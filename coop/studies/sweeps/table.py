@@ -42,6 +42,7 @@ class Sweep:
     curves: dict[int, list[list[float]]] = field(default_factory=dict)  # by point: times, and the size of its error
     responses: dict[int, list[list[float]]] = field(default_factory=dict)  # likewise, to a disturbance of size 1
     idle_keys: list[str] = field(default_factory=list)  # that do nothing, varied or not
+    idle_points: int = 0  # at how many points those were tried
     _singly: Counter[str] = field(default_factory=Counter)
     _caveats: Counter[str] = field(default_factory=Counter)
 
@@ -111,7 +112,8 @@ class Sweep:
     @property
     def warnings(self) -> list[str]:
         """Of the keys that do nothing. They head the `notes` too."""
-        return warnings_for(self.idle_keys)
+        where = f"at the {self.idle_points} of {len(self)} points where it was tried"
+        return warnings_for(self.idle_keys, where if self.idle_points < len(self) else "")
 
     def _keys_with_equal_rows(self) -> list[str]:
         """Those of a finished grid along which no column changes."""

@@ -85,7 +85,8 @@ class Tuner:
         search.minimise(
             self._numbers, evaluate, len(self._ranges), objective.budget, objective.seed, self._start(), self._cost
         )
-        tuning.input_warnings = warnings_for(self._idle_keys(alone)) + tuning.input_warnings
+        idle = warnings_for(self._idle_keys(alone), "at the first candidate or the best")
+        tuning.input_warnings = idle + tuning.input_warnings
         return tuning
 
     def _numbers(self, place: np.ndarray) -> Numbers:
