@@ -309,7 +309,7 @@ class Summary:
         if self.verdict == "undecided":
             return [f"No verdict on stability: {self.reason}."] if self.reason else []
         condition = f" {self.reason}" if self.reason else ""
-        return [f"A disturbance dies away{self._rate()}{condition}.", *self._what_is_left()]
+        return [f"After a disturbance the error dies away{self._rate()}{condition}.", *self._what_is_left()]
 
     def _what_is_left(self) -> list[str]:
         """Of the error of a stable loop."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-MIXED_UNITS = "SI units"  # of a figure that takes in both turning and sliding joints
+MIXED_UNITS = "m and rad together"  # of a figure that takes in both lengths and angles
 
 # A message's subject is its first word; or in one such as "the base of left ...", the name after "of". It is no number.
 _ABOUT_A_SUBJECT = re.compile(
@@ -24,6 +24,12 @@ def enumerated(names: Iterable[str]) -> str:
     """Such as "a", or "a, b and c"."""
     *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def joint_unit(sliding: Iterable[bool], unit: str = "m") -> str:
+    """Of a figure of several joints, from that of a sliding one: such as "rad/s", or "m/s and rad/s together"."""
+    units = sorted({unit if slides else unit.replace("m", "rad") for slides in sliding})
+    return f"{enumerated(units)} together" if len(units) > 1 else "".join(units)
 
 
 def figure(value: float, noise: float = 0.0, digits: int = 3) -> str:

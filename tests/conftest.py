@@ -68,6 +68,10 @@ def pytest_collection_finish():
     gc.freeze()  # the modules and the tests last to the end, so the collector need not look at them again
 
 
+def pytest_unconfigure():
+    gc.unfreeze()  # or OMPL's bindings would report themselves as leaked
+
+
 @pytest.fixture(scope="session", autouse=True)
 def tracing_only_where_it_pays():
     """A user's third run is a sign of many more, and a test's is not. `tests/traced.py` traces the shortest run."""

@@ -107,13 +107,19 @@ def _options(
     """
 
 
+def _skip_last_collection() -> None:
+    """That makes the exit quick. But OMPL's bindings would then report themselves as leaked."""
+    if "ompl" not in sys.modules:
+        gc.freeze()
+
+
 def _prepare_process() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and sweeps use processes
     gc.set_threshold(GC_THRESHOLD)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files and workers are cleaned up
 
 

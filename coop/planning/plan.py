@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from coop import as_run, folders
+from coop.model.team import Team
 from coop.planning.grasp_choice import GraspChoice
 from coop.planning.tight_places import PlanClearances, clearances_of
 from coop.planning.timing.timing import Binding, peak_jerk
@@ -15,6 +16,7 @@ from coop.reference.planned_motion import PlannedMotion
 from coop.result import Result
 from coop.scenario.scenario import Scenario
 from coop.summary import Check
+from coop.wording import joint_unit
 
 FORMAT_VERSION = 1
 SCENARIO = "planned.toml"
@@ -90,7 +92,7 @@ class Plan:
 
     @property
     def jerk_unit(self) -> str:
-        return "m/s³" if self.scenario.object else "in SI units"
+        return "m/s³" if self.scenario.object else joint_unit(Team(self.scenario).sliding, "m/s³")
 
     def binding_times(self) -> dict[tuple[str, str], float]:
         """For how long each kind and subject binds, the longest first."""

@@ -20,10 +20,11 @@ from coop.scenario.scenario import Scenario, as_scenario
 from coop.simulation.closed_loop import NO_LAW
 from coop.simulation.simulator import Simulator
 from coop.studies.run import collect
-from coop.wording import MIXED_UNITS
+from coop.wording import figure
 
 DEFAULT_RATE = 1000.0  # Hz
 LARGEST_GAP = 1e-4  # m or rad, or per second: of a grasp in a State that is given
+NO_GAP = 1e-9  # likewise: rounding
 
 
 class OwnLoop(Controller):
@@ -105,11 +106,12 @@ class Plant:
         if np.abs(probe.skids).max() > LARGEST_GAP:
             raise InputError("state.v: a wheeled base cannot move sideways")
         for grasp, gaps in zip(team.grasps, probe.gaps.reshape(-1, 2, 6)):
-            gap, rate = np.linalg.norm(gaps, axis=1)
-            if max(gap, rate) > LARGEST_GAP:
+            sizes = np.linalg.norm(gaps.reshape(4, 3), axis=1)
+            if sizes.max() > LARGEST_GAP:
+                distance, angle, speed, turning = (figure(size, NO_GAP) for size in sizes)
                 raise InputError(
-                    f"state: {grasp.name} is {gap:.3g} ({MIXED_UNITS}) off its grasp, "
-                    f"and leaves it at {rate:.3g} per second; "
+                    f"state: {grasp.name} is {distance} m and {angle} rad off its grasp, "
+                    f"and leaves it at {speed} m/s and {turning} rad/s; "
                     'to have the team assembled, give the keys of [start], as in {"offset": [0.01, 0, 0]}'
                 )
 

@@ -97,7 +97,7 @@ def _print_comparison(found: "Comparison") -> None:
     from coop.studies.comparison.tables import starred
     from coop.views.common.remarks import remarks_on
 
-    print_text(found.sentence())
+    print_text("\n".join(found.answers()))
     print()
     print_wide_table(found.table() if found.random else list(zip(*found.table())))  # a column for each law
     print()

@@ -171,7 +171,7 @@ def _print_robot(robot: dict[str, Any]) -> None:
     if robot["mass"] == 0:
         heading += " (it has no inertias: give them with `inertias` in the scenario)"
     print_text(heading)
-    print("Joints, in SI units:")
+    print("Joints, in rad, rad/s and N·m (a prismatic one in m, m/s and N):")
     rows = [[_cell(value) for value in joint.values()] for joint in robot["joints"]]
     print_table([["name", "type", "mimics", "lower", "upper", "speed", "torque"], *rows])
     if robot["beams"]:

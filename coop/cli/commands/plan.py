@@ -1,7 +1,5 @@
 """coop plan"""
 
-import atexit
-import gc
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -27,7 +25,6 @@ def plan(
     as_json: options.Json = False,
 ) -> None:
     """Find the quickest motion to the scenario's goal, or along its own path, and write it as planned.toml."""
-    atexit.unregister(gc.freeze)  # or OMPL's bindings would report themselves as leaked
     changes = list(changes or ())
     if seed is not None:
         changes.append(f"plan.seed={seed}")

@@ -22,7 +22,6 @@ from coop.model.parts import ArmGrasp
 from coop.model.team import Team
 from coop.reference.paths import ReferenceMotion, Spline, by_coordinate, joint_path, table_path, waypoint_path
 from coop.reference.planned_motion import PlannedMotion
-from coop.wording import MIXED_UNITS
 
 SAME_START = 1e-3  # m or rad
 
@@ -65,14 +64,14 @@ def planned_motion(team: Team) -> PlannedMotion:
         gaps = np.abs(motion.holding_joints - team.start.q)
         if motion.held is not None:
             gaps = np.maximum(gaps, np.abs(motion.joints[0, 0] - _parked_joints(team)))
-        misses = dict(zip(team.joint_names, gaps))
+        misses = list(zip(gaps, np.where(team.sliding, "m", "rad"), team.joint_names))
         if motion.pose is not None:
             turn = pin.log3(pin.Quaternion(motion.pose[0, 0, 3:].copy()).matrix().T @ team.start.rotation)
-            misses["the object"] = np.linalg.norm([*(motion.pose[0, 0, :3] - team.start.position), *turn])
-        name = max(misses, key=misses.__getitem__)
-        if not misses[name] <= SAME_START:
-            miss = f"{misses[name]:.3g} ({MIXED_UNITS})"
-            raise InputError(f"{name} starts {miss} from where the plan does; run coop plan again")
+            misses.append((np.linalg.norm(motion.pose[0, 0, :3] - team.start.position), "m", "the object"))
+            misses.append((np.linalg.norm(turn), "rad", "the object"))
+        miss, unit, name = max(misses, key=lambda entry: entry[0])
+        if not miss <= SAME_START:
+            raise InputError(f"{name} starts {miss:.3g} {unit} from where the plan does; run coop plan again")
     return motion
 
 

@@ -27,13 +27,13 @@ FAILURE_BY_STATUS = {
 
 
 class MonteCarloReport(ComparisonReport):
-    def sentence(self) -> str:
+    def answers(self) -> list[str]:
         study = self.study
         text = f"{counted(len(study.laws), 'controller')} on the same {counted(len(study), 'random sample')}."
         failed = [f"{label} on {study.failures(label)}" for label in study.laws if study.failures(label)]
         if failed:
-            return f"{text} Failed: {', '.join(failed)}. {self._best_sentence(' of those that never failed')}"
-        return f"{text} None failed. {self._best_sentence('')}"
+            return [text, f"Failed: {', '.join(failed)}.", self._best_sentence(" of those that never failed")]
+        return [text, "None failed.", self._best_sentence("")]
 
     def _best_sentence(self, among: str) -> str:
         study = self.study

@@ -22,7 +22,8 @@ class ComparisonReport(abc.ABC):
         self.study = study
 
     @abc.abstractmethod
-    def sentence(self) -> str: ...
+    def answers(self) -> list[str]:
+        """The outcome, in a few short sentences."""
 
     @abc.abstractmethod
     def rows(self) -> list[dict[str, Any]]: ...

@@ -1,5 +1,6 @@
 """The wording of a comparison with no random draws, where each law has one run and its Summary."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from coop.formats.typeset import TypesetCell
@@ -42,6 +43,8 @@ CSV_COLUMNS = (
     "growth_rate_estimated",
 )
 ANSWERS = {"on_target": "on target", "feasible": "feasible"}  # the headings of the yes-or-no columns
+STABILITY = {"stable": "stable", "unstable": "unstable", "undecided": "stability undecided"}
+TARGET = {True: "on target", False: "off target"}
 FEASIBILITY = {True: "feasible", False: "not feasible", None: "feasibility undecided"}
 
 
@@ -50,27 +53,29 @@ class SingleRunReport(ComparisonReport):
         super().__init__(study)
         self._summaries = {label: result.summary for label, result in study.results.items()}
 
-    def sentence(self) -> str:
+    def answers(self) -> list[str]:
         completed = {label: summary for label, summary in self._summaries.items() if summary.status == "completed"}
         if not completed:
-            return "No controller completed the run, so none is feasible."
-        parts = [f"{len(completed)} of {len(self.study.laws)} controllers completed the run"]
-        unstable = [label for label, summary in completed.items() if summary.verdict == "unstable"]
-        if unstable:
-            parts.append(f"unstable: {', '.join(unstable)}")
-        off_target = [label for label, summary in completed.items() if summary.on_target is False]
-        if off_target:
-            parts.append(f"off target: {', '.join(off_target)}")
-        return f"{'; '.join(parts)}. {self._feasibility_sentence()} {self._leaders_sentence()}".rstrip()
+            return ["No controller completed the run, so none is feasible."]
+        unfinished = [label for label in self.study.laws if label not in completed]
+        answers = [
+            f"Did not complete the run: {', '.join(unfinished)}." if unfinished else "",
+            self._grouped({label: summary.verdict for label, summary in completed.items()}, STABILITY),
+            self._grouped({label: summary.on_target for label, summary in completed.items()}, TARGET),
+            self._grouped({label: summary.feasible for label, summary in completed.items()}, FEASIBILITY),
+            self._leaders_sentence(),
+        ]
+        return [answer for answer in answers if answer]
 
-    def _feasibility_sentence(self) -> str:
+    def _grouped(self, replies: Mapping[str, Any], words: Mapping[Any, str]) -> str:
+        """Such as "Stable: all." or "Stable: a, b; unstable: c."; empty if no law has a reply that has `words`."""
         parts = []
-        for answer, words in FEASIBILITY.items():
-            labels = [label for label, summary in self._summaries.items() if summary.feasible is answer]
+        for reply, text in words.items():
+            labels = [label for label, own in replies.items() if own == reply]
             if labels:
-                parts.append(f"{words}: {', '.join(labels)}")
+                parts.append(f"{text}: {'all' if len(labels) == len(self.study.laws) > 1 else ', '.join(labels)}")
         text = "; ".join(parts)
-        return f"{text[0].upper()}{text[1:]}."
+        return f"{text[0].upper()}{text[1:]}." if parts else ""
 
     def _leaders_sentence(self) -> str:
         study = self.study

@@ -64,7 +64,11 @@ class Comparison(Ranking):
 
     def sentence(self) -> str:
         """The outcome in words: which laws failed, and which did best."""
-        return self._report.sentence()
+        return " ".join(self.answers())
+
+    def answers(self) -> list[str]:
+        """The parts of `sentence`, each of which answers one question."""
+        return self._report.answers()
 
     def table(self) -> list[list[str]]:
         """The table for a person to read, header first. It has a row for each law, or with `random` a column."""

@@ -8,7 +8,7 @@ from coop.errors import InputError, choices, located
 from coop.model.team import Team
 from coop.scenario.scenario import Scenario
 from coop.studies.rows.row import METRICS
-from coop.wording import MIXED_UNITS
+from coop.wording import joint_unit
 
 TRACKING = ("max_error", "final_error", "rms_error", "iae", "itae")
 SOLVER_SHARE = 0.01  # of a metric: the difference that the solver's own error could make
@@ -64,10 +64,8 @@ def unit_of(metric: str, scenario: Scenario) -> str:
     try:
         sliding = Team(scenario).sliding
     except InputError:  # a stored study can be shown without its robot files
-        return MIXED_UNITS
-    if sliding.all():
-        return unit
-    return MIXED_UNITS if sliding.any() else unit.replace("m", "rad")
+        return joint_unit([True, False], unit)
+    return joint_unit(sliding, unit)
 
 
 def error_noise(scenario: Scenario) -> float:

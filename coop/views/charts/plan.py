@@ -19,6 +19,7 @@ from coop.views.charts.static.layout import draw
 from coop.views.common.colours import ALARM, GREY, INK, robot_colours, series_colour, series_dash
 from coop.views.common.motion import team_of
 from coop.views.common.wording import abridge
+from coop.wording import joint_unit
 
 SNAPSHOTS = 7
 EXTENT_SAMPLES = 50  # at which the room that the motion takes is measured
@@ -188,7 +189,7 @@ def _speeds(team: Team, motion: PlannedMotion, parts: list[Part], time: ChartAxi
     v = motion.joints[1]
     lines = []
     if motion.pose is None:
-        label = "joint speed (SI units)"
+        label = f"joint speed ({joint_unit(team.sliding, 'm/s')})"
         for k, name in enumerate(team.joint_names):
             lines.append(Line(motion.t, np.abs(v[:, k]), series_colour(k), name, series_dash(k)))
     else:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 
 from coop.analysis.linear.input_margins import WIDEST, Margins
+from coop.analysis.linear.poles import SAME_POLE
 from coop.analysis.stability import Stability
 
 Rows = list[tuple[str, ...]]  # the first is the header
@@ -24,14 +25,25 @@ def explanation(found: Stability) -> str:
     growth = ""
     if found.growth_rate:
         about = "about " if found.growth_rate_estimated else ""
-        change = "grows" if found.growth_rate > 0 else "dies away"
-        growth = f"A disturbance {change} at {about}{abs(found.growth_rate):.4g} per second. "
+        change = "A disturbance grows" if found.growth_rate > 0 else "After a disturbance the error dies away"
+        growth = f"{change} at {about}{abs(found.growth_rate):.4g} per second{_slower_mode(found)}. "
     if not len(found.poles):
         return f"{growth}No poles or margins: {'; '.join(found.notes)}."
     when = f"at t = {found.time:g} s"
     if len(found.times) > 1:
         when += f", the worst of {len(found.times)} times along the motion"
     return f"{growth}The poles are {when}."
+
+
+def _slower_mode(found: Stability) -> str:
+    """The growth rate is the error's, but the table begins with any slower pole that hardly shows in the error."""
+    if not found.stable or not found.growth_rate:
+        return ""
+    for pole, kind in zip(found.poles, found.kinds):
+        is_decaying = pole.real < -SLOWEST_WITH_DAMPING  # a note tells of those on the axis
+        if is_decaying and pole.real > (1 - SAME_POLE) * found.growth_rate:
+            return f", and the slowest mode ({kind}) at {-pole.real:.4g}"
+    return ""
 
 
 def real_part(pole: complex) -> float:
