@@ -26,23 +26,23 @@ def explanation(found: Stability) -> str:
     if found.growth_rate:
         about = "about " if found.growth_rate_estimated else ""
         change = "A disturbance grows" if found.growth_rate > 0 else "After a disturbance the error dies away"
-        growth = f"{change} at {about}{abs(found.growth_rate):.4g} per second{_slower_mode(found)}. "
+        growth = f"{change} at {about}{abs(found.growth_rate):.4g} per second. "
     if not len(found.poles):
         return f"{growth}No poles or margins: {'; '.join(found.notes)}."
     when = f"at t = {found.time:g} s"
     if len(found.times) > 1:
         when += f", the worst of {len(found.times)} times along the motion"
-    return f"{growth}The poles are {when}."
+    return f"{growth}The poles are {when}.{_slower_mode(found)}"
 
 
 def _slower_mode(found: Stability) -> str:
-    """The growth rate is the error's, but the table begins with any slower pole that hardly shows in the error."""
+    """The growth rate is the error's, so the table may begin with a slower pole: a self-motion's, or another time's."""
     if not found.stable or not found.growth_rate:
         return ""
     for pole, kind in zip(found.poles, found.kinds):
         is_decaying = pole.real < -SLOWEST_WITH_DAMPING  # a note tells of those on the axis
         if is_decaying and pole.real > (1 - SAME_POLE) * found.growth_rate:
-            return f", and the slowest mode ({kind}) at {-pole.real:.4g}"
+            return f" There the slowest mode ({kind}) dies away at {-pole.real:.4g} per second."
     return ""
 
 
