@@ -83,3 +83,27 @@ def test_the_lowest_gain_errs_on_the_safe_side():
 def test_the_worst_time_is_the_highest_on_its_plot():
     found = coop.stability("motor_lag")
     assert found.growth[found.times.index(found.time)] == pytest.approx(max(found.growth), rel=1e-3)
+
+
+def test_a_loop_that_comes_back_from_a_large_transient_is_linearised_in_its_own_posture():
+    """The load is 3 kg heavier than believed, so the wrists sag, and end where their self-motion is unstable."""
+
+    class PID(coop.Controller):
+        def setup(self, s):
+            return np.zeros(6)
+
+        def torque(self, s):
+            s.state_rate[:] = s.error
+            return s.computed_torque(s.acceleration_for(-(100 * s.error + 20 * s.error_rate + 200 * s.state)))
+
+    base = {"mass": 300.0, "size": [1.0, 0.7, 0.3], "mount": [0, 0, 0.3]}
+    arm = {"model": "irb1600", "q": [0, 0.3, 0.4, 0, -0.7, 0]}
+    robots = [arm | {"base": base | {"pose": [0, y, 0]}} for y in (-0.6, 0.6)]
+    body = {"mass": 10.0, "size": [0.2, 1.2, 0.1]}
+    tables = {"duration": 3.0, "object": body, "robots": robots, "controller": {"model": {"object_mass": 7.0}}}
+    scenario = coop.load_scenario(tables)
+    found = coop.stability(scenario, controller=PID)
+    run = coop.simulate(scenario.replace({"duration": 60.0, "simulation.judge": False}), controller=PID)
+    speed = np.abs(run.v).max(axis=1)
+    measured = np.log(speed[-1] / speed[np.searchsorted(run.t, 45.0)]) / 15.0
+    assert found.stable is False and found.poles[0].real == pytest.approx(measured, rel=0.2)

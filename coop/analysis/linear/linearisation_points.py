@@ -29,6 +29,8 @@ from coop.simulation.closed_loop import ClosedLoop
 from coop.simulation.simulator import Simulator
 
 STRAYED = 0.05  # m or rad: a run this far off is no longer a picture of the carry
+NEAR = STRAYED / 10
+LATELY = 0.1  # of the run so far
 SEARCH_STEP = 0.01  # s, in the search for a regular pose
 MOST_SEARCH_STEPS = 2000
 SAME_TIME = 1e-9  # s, to which times are rounded
@@ -78,7 +80,14 @@ def _follows_any_pose(loop: ClosedLoop) -> bool:
 def _is_on_course(simulator: Simulator) -> bool:
     monitor = simulator.monitor
     running = simulator.status in (Status.PAUSED, Status.FINISHED)
-    return running and max(monitor.max_distance, monitor.max_angle) < STRAYED
+    return running and (max(monitor.max_distance, monitor.max_angle) < STRAYED or _has_come_back(simulator))
+
+
+def _has_come_back(simulator: Simulator) -> bool:
+    """After a transient, as under integral action. Its posture may then be far from an ideal carry's."""
+    run = simulator.trace()
+    lately = np.abs(run.error[run.t >= (1 - LATELY) * simulator.t])
+    return len(lately) > 1 and bool(lately.max() < NEAR)
 
 
 def _travel(simulator: Simulator, time: float) -> _Instant | None:
@@ -106,7 +115,7 @@ def _before_straying(simulator: Simulator, after: float) -> _Instant | None:
     """The last instant at which a run that has strayed was still near its reference, if that is after this time."""
     run = simulator.trace()
     worst_so_far = np.maximum.accumulate(np.abs(run.error).max(axis=1))
-    near = run.t[worst_so_far < STRAYED / 10]
+    near = run.t[worst_so_far < NEAR]
     if len(near) and near[-1] > after + SAME_TIME:
         return _travel(simulator, float(near[-1]))
     return None
