@@ -16,6 +16,7 @@ SHORTEST_CHORD = 4e-4
 SAME = 2e-5  # two samples as near as this are one
 BEND = 0.06  # rad between two chords, above which they are halved
 KINK = 0.5  # and above which, if they cannot be, the team stops there
+ALONE = 0.1  # as it does above BEND, if the chords nearby turn by less than this share of that
 KINK_WIDTH = 5 * SHORTEST_CHORD  # two kinks as near as this are one
 UNEVEN = 3  # a chord that is so many times as long as its neighbour is halved too
 MAX_SAMPLES = 40_000
@@ -159,6 +160,14 @@ def _sample(piece: PathPiece) -> np.ndarray:
     raise NoPlan("the joints would have to jump, at a singularity or at the edge of an arm's reach")
 
 
+def _kinks(angles: np.ndarray) -> list[int]:
+    """The sharpest first. A slight one, as where a joint meets its limit, stands alone, as no tight bend does."""
+    padded = np.pad(angles, 2)
+    nearby = np.maximum(padded[:-4], padded[4:])  # not the next, with which it may share its angle
+    is_kink = (angles > KINK) | ((angles > BEND) & (nearby < ALONE * angles))
+    return [i for i in np.argsort(-angles).tolist() if is_kink[i]]
+
+
 def _split(y: np.ndarray) -> list[np.ndarray]:
     """The samples that crowd round a kink are left out, but for the sharpest."""
     if len(y) < 2:
@@ -167,8 +176,7 @@ def _split(y: np.ndarray) -> list[np.ndarray]:
     s = np.r_[0.0, np.cumsum(lengths)]
     kept = np.ones(len(y), bool)
     stops = [0, len(y) - 1]
-    kinks = np.argsort(-angles)[: np.count_nonzero(angles > KINK)]  # the sharpest first
-    for i in kinks.tolist():
+    for i in _kinks(angles):
         if np.abs(s[stops] - s[i]).min() > KINK_WIDTH:
             stops.append(i)
         kept &= np.abs(s - s[i]) > KINK_WIDTH / 2
