@@ -2,6 +2,7 @@
 
 from coop.analysis import lyapunov
 from coop.cli.printing import print_notes, print_table, print_text, print_warnings, width
+from coop.control.registry import BUILT_IN
 from coop.result import Result
 from coop.scenario.scenario import Scenario
 from coop.studies.rows.metrics import LEAST_FORCE, error_noise, unit_of
@@ -39,7 +40,7 @@ def print_summary(result: Result, verbose: bool) -> None:
     _print_section(_checks_heading(checks, summary), [check.cells() for check in checks])
     _print_section("Events:", [(f"t = {event.time:.3f} s", event.text) for event in events])
     print()
-    if summary.lyapunov_rises:
+    if summary.lyapunov_rises and (verbose or _is_in_doubt(result)):
         print_text(lyapunov.in_words(summary.lyapunov_rises))
     print_warnings(warnings)
     print_notes(shown_notes)
@@ -84,6 +85,11 @@ def _checks_heading(shown: list[Check], summary: Summary) -> str:
         return "Checks, the worst first:"
     failures = sum(not check.ok for check in summary.checks)
     return f"Failed: {failures} of {counted(len(summary.checks), 'check')}, the worst first:"
+
+
+def _is_in_doubt(result: Result) -> bool:
+    """Whether its law may be at fault. A built-in one's V rises under any sampling, and that does no harm."""
+    return result.summary.verdict != "stable" or result.scenario.controller.type not in BUILT_IN
 
 
 def _is_routine(note: str, summary: Summary) -> bool:
