@@ -101,3 +101,15 @@ def test_a_video_that_would_be_too_long_is_refused(page):
     page.click("#save-video")
     assert "would last 1200 s" in page.inner_text("#scene-message")
     assert page.inner_text("#save-video") == "Save video"
+
+
+def test_paper_gets_a_picture_of_the_scene_and_the_page_is_no_wider_afterwards(page):
+    printed = page.evaluate("""() => {
+      dispatchEvent(new Event("beforeprint"));
+      const picture = document.querySelector("#still canvas").toDataURL().split(",")[1];
+      dispatchEvent(new Event("afterprint"));
+      return picture;
+    }""")
+    assert np.asarray(Image.open(io.BytesIO(base64.b64decode(printed))).convert("L")).std() > 10
+    assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
+    assert not page.locator("#still canvas").count()

@@ -36,6 +36,12 @@ function connectSceneTools(scene, clock) {
   byId("save-picture").addEventListener("click", () => save("png", () => pictureOf(scene, clock.captionOf, clock.frame())));
   byId("reset-view").addEventListener("click", () => scene.rig.reset());
 
+  // A browser prints a WebGL canvas blank, so paper gets a picture.
+  printing.listeners.push(() => {
+    byId("still").replaceChildren();
+    if (printing.on) withSlides(scene, clock.captionOf, (draw) => byId("still").append(draw(clock.frame())));
+  });
+
   byId("follow").checked = scene.rig.follows;
   byId("follow").addEventListener("change", (event) => scene.rig.follow(event.target.checked));
 
