@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 COOP = str(Path(__file__).parents[2])
+PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 
 
 class Module(NamedTuple):
@@ -57,8 +58,11 @@ def _installations() -> tuple[str, ...]:
 
 
 def is_installed(path: str) -> bool:
-    """Whether a file belongs to Python, to an installed package or to coop, and so is not the user's own."""
-    return path.startswith(_installations())
+    """Whether a file belongs to Python, to an installed package or to coop, and so is not the user's own.
+
+    PYTHONPATH or a .pth file may add another installation's packages, as ROS's setup.bash does.
+    """
+    return path.startswith(_installations()) or not PACKAGE_FOLDERS.isdisjoint(path.split(os.sep))
 
 
 def imported_names(tree: ast.Module, package: str) -> Iterator[str]:

@@ -43,7 +43,8 @@ class Program(Dependencies):
             InputError: It raises an exception. The message has the line.
         """
         if self._module is None:
-            self._module = self._run() if self.are_on_disk() else self._temporary_copy().module()
+            program = self if self.are_on_disk() else self._temporary_copy()
+            self._module = program._run()  # noqa: SLF001 (a copy is not checked, since a file may never stop changing)
         return self._module
 
     def __getstate__(self) -> dict[str, Any]:

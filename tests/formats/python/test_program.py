@@ -225,3 +225,15 @@ def test_a_law_that_declares_its_files_resumes_until_one_is_added(tmp_path):
     (tmp_path / "b.txt").write_text("1")
     with pytest.raises(coop.InputError, match="controller files"):
         coop.sweep(scenario, VARY, out=tmp_path / "out", jobs=1)
+
+
+def test_another_installations_packages_are_not_the_users_own(tmp_path, monkeypatch):
+    write(tmp_path / "ros/site-packages", own_helper="")
+    monkeypatch.syspath_prepend(tmp_path / "ros/site-packages")
+    program = Program(write(tmp_path, law="import own_helper"))
+    assert program.modules == [] and program.installed == {"own_helper"}
+
+
+def test_a_law_whose_file_never_stops_changing_still_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr(Program, "are_on_disk", lambda _: False)
+    assert load(write(tmp_path, law="value = 1")).value == 1
