@@ -75,12 +75,16 @@ class Job:
             self.error = error
 
     def do_alone(self, progress: Callable[[float], None] | None = None) -> None:
-        """`progress` is called now and then with the fraction of the run that is done."""
-        while self.begin_chunk():
-            self.simulator.take_steps()
-            self.end_chunk()
-            if progress:
-                progress(self.simulator.t / self.simulator.run.duration)
+        """`progress` is called now and then with the fraction of the run that is done.
+
+        A branch has one thread. In the run itself, a law in Python has as many as its user allows.
+        """
+        with contextlib.nullcontext() if self.simulator.run.watching else one_thread():
+            while self.begin_chunk():
+                self.simulator.take_steps()
+                self.end_chunk()
+                if progress:
+                    progress(self.simulator.t / self.simulator.run.duration)
 
 
 def _next_job(work: Work[Any]) -> Job:
@@ -166,13 +170,11 @@ class _Schedule:
         return job.begin_chunk()
 
     def advance(self) -> list[Job]:
-        """The fullest group, until some of its Jobs have ended a chunk."""
+        """The fullest group, until some of its Jobs are at the end of a chunk."""
         build = max(self._groups, key=lambda build: len(self._groups[build]))
         stopped = self._groups[build].advance()
         if not len(self._groups[build]):
             self._groups.pop(build).close()
-        for job in stopped:
-            job.end_chunk()
         return stopped
 
     def close(self) -> None:
@@ -191,6 +193,7 @@ def advance_together(works: Iterable[Work[T]], width: int) -> Generator[T, None,
                 yield from schedule.go_on(work)
             elif schedule.works:
                 for job in schedule.advance():
+                    job.end_chunk()  # this may set a law up again, in Python, which must then run before any other is
                     yield from schedule.go_on(schedule.works.pop(job), job)
             else:
                 return

@@ -4,13 +4,15 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import threadpoolctl
 
 import coop
 from coop.kernel.integrate.passages import Passage
 from coop.model.model import build
+from coop.simulation.branching import run_branch
 from coop.simulation.lanes import shelves
 from coop.simulation.simulator import Simulator
-from coop.simulation.together import advance_together
+from coop.simulation.together import advance_together, do_alone
 from coop.tracing.machine import OPTIMISATION
 from tests import traced
 from tests.support import random_team
@@ -188,3 +190,42 @@ def test_a_trace_that_a_fixed_number_rules_out_is_passed_over(carry):
         found = traced.in_lanes(smooth, 2)
     assert widths == {2}
     np.testing.assert_equal(found[0], traced.in_general(smooth[0]))
+
+
+SHARED = {}
+
+
+class ThroughAGlobal(coop.Controller):
+    kd = 10.0
+
+    def setup(self, s):
+        SHARED["kd"] = self.kd
+
+    def torque(self, s):
+        return s.computed_torque(s.acceleration_for(-10 * s.error - SHARED["kd"] * s.error_rate))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_no_point_runs_on_what_another_points_setup_has_left_in_a_global(carry):
+    scenario = carry.replace({"duration": 0.5, "reference.offset": [0.001, 0, 0]})
+    table = coop.sweep(scenario, {"controller.kd": [-2.0, 3.0, 10.0]}, controller=ThroughAGlobal, jobs=1)
+    assert list(table["verdict"]) == ["unstable", "stable", "stable"]
+    assert table["growth_rate"] == pytest.approx([np.roots([1, kd, 10]).real.max() for kd in (-2, 3, 10)], rel=0.02)
+
+
+def test_a_branch_has_one_thread_and_the_run_has_its_users(carry):
+    simulator = Simulator(build(carry.replace({"duration": 0.05})))
+    start = simulator.data()
+    libraries = threadpoolctl.ThreadpoolController().select(user_api="blas")
+    threads = []
+
+    def take_steps():
+        threads.append({library["num_threads"] for library in libraries.info()})
+        Simulator.take_steps(simulator)
+
+    simulator.take_steps = take_steps
+    with libraries.limit(limits=2):
+        do_alone(traced.to_its_end(simulator))
+        do_alone(run_branch(simulator, start, 0.01, 2, 1000))
+    assert 2 in threads[0]
+    assert threads[-1] == {1}
