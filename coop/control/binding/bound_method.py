@@ -15,6 +15,7 @@ from coop.tracing.programs import LawProgram
 
 MOST_TRACES = 256  # that are kept of one method
 SWITCHED_OFF = "simulation.trace is false"
+CHANGEABLE = "what it reads is not the same from one moment to the next"
 
 
 @functools.lru_cache(maxsize=64)
@@ -53,6 +54,7 @@ class BoundMethod:
         if parameters is None or (outcome.only_for is not None and not np.array_equal(outcome.only_for, parameters)):
             return False
         self.reason = outcome.reason
+        self._surroundings = outcome.surroundings
         self.record.parameters = constant(parameters)
         self.record.program = (
             _programs.setdefault(outcome.program.name, outcome.program) if outcome.program else self._python
@@ -65,7 +67,7 @@ class BoundMethod:
         outcome = trace_method(self._law, self.record, self._method)
         self._outcomes[:] = [outcome, *self._outcomes][:MOST_TRACES]
         if not self._take(outcome):
-            self.give_up("what it reads is not the same from one moment to the next")
+            self.give_up(CHANGEABLE)
 
     def give_up(self, reason: str) -> None:
         self.reason = reason
@@ -86,8 +88,17 @@ class BoundMethod:
     def _try(self) -> int:
         return Answer.UNSURE if self.reason else invoke(self.record.program, self.record)
 
+    def _has_changed(self) -> bool:
+        """Whether anything that its present trace has read from outside is other than it was."""
+        parameters = self._surroundings.parameters([self._law, self.record.view])
+        return parameters is None or not np.array_equal(parameters, self.record.parameters, equal_nan=True)
+
     def _refit(self, prepare: Callable[[], None]) -> int:
         """Find or make the LawProgram for the present flags, and give its Answer."""
+        prepare()
+        if self._has_changed():  # as a global may have, in the setup of another run
+            self.give_up(CHANGEABLE)
+            return Answer.UNSURE
         for outcome in self._ranked():
             prepare()
             if self._take(outcome) and (answer := self._try()) != Answer.MISFIT:

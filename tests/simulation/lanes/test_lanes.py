@@ -205,10 +205,17 @@ class ThroughAGlobal(coop.Controller):
         return s.computed_torque(s.acceleration_for(-10 * s.error - SHARED["kd"] * s.error_rate))
 
 
+class TracedAgain(ThroughAGlobal):
+    def torque(self, s):
+        return super().torque(s) + 0 * s.holding.sum()  # which changes when an arm lets go
+
+
 @pytest.mark.filterwarnings("ignore")
-def test_no_point_runs_on_what_another_points_setup_has_left_in_a_global(carry):
-    scenario = carry.replace({"duration": 0.5, "reference.offset": [0.001, 0, 0]})
-    table = coop.sweep(scenario, {"controller.kd": [-2.0, 3.0, 10.0]}, controller=ThroughAGlobal, jobs=1)
+@pytest.mark.parametrize("law", [ThroughAGlobal, TracedAgain])
+def test_no_point_runs_on_what_another_points_setup_has_left_in_a_global(law):
+    changes = {"duration": 0.5, "reference.offset": [0.001, 0, 0], "robots[0].grasp.release_time": 0.05}
+    scenario = coop.load_scenario("lost_grasp", changes)
+    table = coop.sweep(scenario, {"controller.kd": [-2.0, 3.0, 10.0]}, controller=law, jobs=1)
     assert list(table["verdict"]) == ["unstable", "stable", "stable"]
     assert table["growth_rate"] == pytest.approx([np.roots([1, kd, 10]).real.max() for kd in (-2, 3, 10)], rel=0.02)
 
