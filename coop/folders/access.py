@@ -62,6 +62,24 @@ def check(folder: Place, kind: ResultKind, more: Iterable[str] = ()) -> Path:
     Raises:
         InputError: It is not writable, holds another kind of result, or has a file of the user's under a needed name.
     """
+    names = [*kind.files, *more]
+    path = _check_kind(folder, kind, names)
+    try:
+        _check_names(path, kind, names)
+    except InputError:  # a file that another coop is just replacing looks like the user's
+        with _lock(path, kind, names):
+            _check_names(path, kind, names)
+    return path
+
+
+def _check_names(path: Path, kind: ResultKind, names: list[str]) -> None:
+    record = _contents(path, kind)
+    for name in names:
+        record.require_free(name)
+
+
+def _check_kind(folder: Place, kind: ResultKind, names: list[str]) -> Path:
+    """What can be told while another coop is writing there."""
     path = files.check_folder(folder)
     hidden = path / HIDDEN
     if os.path.islink(hidden) or (os.path.lexists(hidden) and not hidden.is_dir()):
@@ -71,12 +89,9 @@ def check(folder: Place, kind: ResultKind, more: Iterable[str] = ()) -> Path:
         raise _other_results(path, whole)
     if record.command not in (None, kind.command):
         raise _other_results(path, record)
-    names = [*kind.files, *more]
     for subfolder in {name.partition("/")[0] for name in names if "/" in name}:
         if (inner := read_record(path / subfolder, kinds.RESULT)).holds_anything():
             raise _other_results(path / subfolder, inner)
-    for name in names:
-        record.require_free(name)
     return path
 
 
@@ -93,23 +108,28 @@ def _reporting(path: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def held(folder: Place, kind: ResultKind, more: Iterable[str] = ()) -> Iterator[Path]:
-    """`check` a folder, and keep other processes from writing a result there until the block ends.
-
-    Each of the functions below does so for its own block. Hold it around several, such as a result and its plots.
-    A study is refused if the folder is held, and anything else waits.
-    """
-    names = list(more)
-    path = check(folder, kind, names)
-
+def _lock(path: Path, kind: ResultKind, names: list[str]) -> Iterator[None]:
     def while_busy() -> None:
-        check(path, kind, names)
+        _check_kind(path, kind, names)
         if kind.journal:
             raise InputError(f"{path}: another coop is writing into this folder; wait, or choose another")
 
     with contextlib.ExitStack() as stack:
         with _reporting(path):
             stack.enter_context(locked(path / HIDDEN / f"{kind.record}.lock", while_busy))
+        yield
+
+
+@contextlib.contextmanager
+def held(folder: Place, kind: ResultKind, more: Iterable[str] = ()) -> Iterator[Path]:
+    """`check` a folder, and keep other processes from writing a result there until the block ends.
+
+    Each of the functions below does so for its own block. Hold it around several, such as a result and its plots.
+    A study is refused if the folder is held, and anything else waits.
+    """
+    names = [*kind.files, *more]
+    path = _check_kind(folder, kind, names)
+    with _lock(path, kind, names):
         yield check(path, kind, names)
 
 
@@ -223,7 +243,10 @@ def check_file(file: Place, inputs: Iterable[Place] = (), *, is_folder: bool = F
         result = _contents(path.parent, kinds.RUN)
         if kind is kinds.SINGLE_FILES and result.owns(name):
             raise InputError(f"{path}: is a part of the result of coop {result.command}; {advice}")
-        record.require_free(name, advice)
+        if record.obstacle(name):
+            with held(record.folder, kind.for_additions()):  # as in `check`
+                record, _, name = _owner(path, is_folder)
+                record.require_free(name, advice)
     return path
 
 

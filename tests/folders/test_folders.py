@@ -15,6 +15,7 @@ import coop
 from coop import folders
 from coop.errors import Notice
 from coop.folders import change
+from coop.folders.record import FolderRecord
 from coop.formats import files
 from tests.folders.support import fill, room_for, snapshot, visible
 
@@ -202,6 +203,31 @@ def test_writers_at_once_lose_no_single_file_and_mix_no_results(tmp_path):
     assert len({(tmp_path / name).read_text() for name in ("a.png", "part/b.csv", "modes.json")}) == 1
     for number in range(6):
         save_file(tmp_path / f"{number}.txt", "second")
+
+
+@pytest.mark.parametrize(
+    ("write", "check"),
+    [
+        (lambda path, text: save(path.parent, text), lambda path: folders.check(path.parent, folders.MODES)),
+        (save_file, folders.check_file),
+    ],
+)
+def test_a_file_that_another_coop_has_just_replaced_is_not_taken_for_the_users(tmp_path, monkeypatch, write, check):
+    path = tmp_path / "modes.json"
+    obstacle = FolderRecord.obstacle
+    other = threading.Thread(target=write, args=(path, "second"))
+
+    def after_the_other(record, name):
+        """The record has been read, and its files have not."""
+        if other.ident is None:
+            other.start()
+            other.join()
+        return obstacle(record, name)
+
+    write(path, "first")
+    monkeypatch.setattr(FolderRecord, "obstacle", after_the_other)
+    check(path)
+    assert path.read_text() == "second"
 
 
 def test_a_study_keeps_another_process_out_until_it_is_killed(tmp_path):
