@@ -89,7 +89,7 @@ def own_laws() -> None:
     built_in = CARRY.replace(HELD)
     own = built_in.replace({"controller.type": f"{__file__}:PlainLaw"})
     maps = [functools.partial(coop.sweep, scenario, WARMING_MAP, jobs=1) for scenario in (own, built_in)]
-    ours, theirs = side_by_side(*maps, repeats=3)
+    ours, theirs = side_by_side(*maps, repeats=6)
     detail = f"{ours:.2f} s against {theirs:.2f} s for 144 points"
     report("a point under a plain NumPy law, times a built-in's", ours / theirs, "≤ 1.5", detail)
     printed = built_in.replace({"controller.type": f"{CASE.parents[2]}/examples/02_equation_38.py:Equation38"})
@@ -102,7 +102,7 @@ def own_effect() -> None:
     plain = CARRY.replace(HELD)
     affected = plain.replace({"plant.effects": [{"type": f"{__file__}:Drag"}]})
     maps = [functools.partial(coop.sweep, scenario, WARMING_MAP, jobs=1) for scenario in (affected, plain)]
-    ours, theirs = side_by_side(*maps, repeats=3)
+    ours, theirs = side_by_side(*maps, repeats=6)
     detail = f"{ours:.2f} s against {theirs:.2f} s for 144 points"
     report("a point with a user's effect, times one without", ours / theirs, "≤ 1.3", detail)
 
