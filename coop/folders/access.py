@@ -130,7 +130,9 @@ def held(folder: Place, kind: ResultKind, more: Iterable[str] = ()) -> Iterator[
     names = [*kind.files, *more]
     path = _check_kind(folder, kind, names)
     with _lock(path, kind, names):
-        yield check(path, kind, names)
+        _check_kind(path, kind, names)  # the last holder may have left another
+        _check_names(path, kind, names)
+        yield path
 
 
 @contextlib.contextmanager
